@@ -16,7 +16,9 @@ SAMPLER_ROW_BYTES = 48  # at its peak, besides the block's own bounds and cache
 
 
 class Step(NamedTuple):
-    sums: Sums  # of all the block's rows; the block may overwrite them in its next step
+    """The block may overwrite the arrays in its next step."""
+
+    sums: Sums  # of all the block's rows
     changed: np.ndarray  # (k,) uint8: the clusters that gained or lost a row
     counts: Pass
 

@@ -80,7 +80,7 @@ class DenseBlock(LocalBlock):
     def begin(self, k: int, grid: Grid) -> None:
         self._assigner = None
         self.shape = Shape(self.n, self.d, k, self.X.itemsize, threads=self.team.size)
-        self.books = Books(grid, k, self.team.size)
+        self.books = Books(grid, k, self.team)
         self._labels = aligned(padded(self.n, LANES), np.int32)
         self._labels[: self.n], self._labels[self.n :] = -1, 0
 

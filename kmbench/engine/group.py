@@ -58,8 +58,11 @@ class Group:
                 block.books = first.books
 
     def step(self, centers: np.ndarray) -> Change:
-        steps = self.each("block", "step", centers).values()
-        clusters = np.flatnonzero(np.any([step.changed for step in steps], axis=0))
+        steps, changed = [], np.zeros(len(centers), np.uint8)
+        for block in self._blocks.values():
+            steps.append(block.step(centers))
+            changed |= steps[-1].changed
+        clusters = np.flatnonzero(changed)
         distinct = {id(step.sums): step.sums for step in steps}.values()
         changes = []
         for reported, *held in zip(self._reported, *distinct, strict=True):

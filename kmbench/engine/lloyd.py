@@ -6,7 +6,7 @@ by the exact distance.
 
 from functools import cache
 from itertools import count
-from threading import Lock
+from threading import Event, Lock
 from typing import Any
 
 import numpy as np
@@ -53,15 +53,15 @@ class NumpyBlock(LocalBlock):
         )
         changed, chunks = np.zeros(len(centers), np.uint8), count(0, self._height)
 
-        def work(counter: np.ndarray, _: int) -> int:
+        def work(ended: Event, _: int) -> int:
             moved = 0
-            while not counter[0] and (start := next(chunks)) < self.n:  # the team sets it to end a pass
+            while not ended.is_set() and (start := next(chunks)) < self.n:
                 rows = slice(start, start + self._height)
                 moved += self._relabel(rows, self._nearest(self.X[rows], *plan), changed)
             return moved
 
         with _blas().limit(limits=1, user_api="blas"):
-            moved = sum(self.team.run(self.n * (centers.size / 8 + len(centers)), work))
+            moved = sum(self.team.each(self.n * (centers.size / 8 + len(centers)), work))
         return Step(self._sums, changed, Pass("lloyd", self.n * len(centers), moved))
 
     def distances(self, centers: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from kmbench.engine.kernels.ledger import means
 from kmbench.engine.result import Fit, Pass, Stop
 from kmbench.engine.sums import Grid, Sums, make_grid, split, split_product
 from kmbench.engine.survey import Survey
-from kmbench.engine.team import Team
+from kmbench.engine.team import Job, Team
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ def lloyd(
     centers, shifts = np.array(start, np.float64, order="C"), np.empty(k)
     threshold = rules.tol * survey.variance
     passes: list[Pass] = []
+    update = Job(team, means)
     block.begin(k, grid)
 
     def assign() -> tuple[Sums, np.ndarray]:
@@ -56,7 +57,7 @@ def lloyd(
             changed[refilled] = 1
             refills += len(refilled) // 2
         before = centers.copy() if rules.unit_slack else centers
-        team.call(int(np.count_nonzero(changed)) * grid.rounders.size, means, sums, changed, centers, shifts)
+        update.run(int(np.count_nonzero(changed)) * grid.rounders.size, sums, changed, centers, shifts)
         if rules.unit_slack:
             shifts = _normalize(centers, before, changed, rules.unit_slack)
         if passes[-1].moved == 0 and not refilled:

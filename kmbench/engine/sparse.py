@@ -14,7 +14,7 @@ from kmbench.engine.result import Pass
 from kmbench.engine.shape import LANES, chunk_rows, padded
 from kmbench.engine.sums import Grid
 from kmbench.engine.survey import FINITE, Survey, require_finite
-from kmbench.engine.team import Team
+from kmbench.engine.team import Job, Team
 
 
 def _make_columns(k: int, d: int) -> csr.Columns:
@@ -46,21 +46,23 @@ class SparseBlock(LocalBlock):
 
     def begin(self, k: int, grid: Grid) -> None:
         self._labels = np.full(self.n, -1, np.int32)
-        self._books, self._columns = Books(grid, k, self.team.size), _make_columns(k, self.d)
+        self._books, self._columns = Books(grid, k, self.team), _make_columns(k, self.d)
         held = self.n if self.bounded else 0
         self._bounds = csr.Bounds(
             self.bounded, np.empty(held), aligned((held, self._columns.width), np.float64)
         )
+        self._transpose = Job(self.team, csr.transpose)
+        self._assign = Job(self.team, csr.assign, zip(self._books.ledgers))
 
     def step(self, centers: np.ndarray) -> Step:
-        self.team.call(2 * centers.size, csr.transpose, centers, self._columns)
-        results = self.team.run(
+        self._transpose.run(2 * centers.size, centers, self._columns)
+        distances, moved = self._assign.run(
             self.panel_cycles * self._columns.width / LANES,
-            lambda counter, t: csr.assign(
-                counter, self.csr, self._columns, self._bounds, self._books.ledgers[t], self._labels
-            ),
+            self.csr,
+            self._columns,
+            self._bounds,
+            self._labels,
         )
-        distances, moved = map(sum, zip(*results, strict=True))
         return Step(
             self._books.sums,
             self._books.close(),

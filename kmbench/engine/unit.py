@@ -8,10 +8,11 @@ import numpy as np
 from kmbench.data.matrix import is_sparse
 from kmbench.data.shards import parts_of, starts_of
 from kmbench.data.spool import new_rows
+from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.jit import Buffer, kernel
 from kmbench.engine.kernels.lanes import lane_sum
 from kmbench.engine.kernels.memory import raw
-from kmbench.engine.kernels.rows import Rows, as_bytes, as_rows, claim, request, store_values, values
+from kmbench.engine.kernels.rows import Rows, as_bytes, as_rows, request, store_values, values
 from kmbench.engine.kernels.simd import LANES, splat
 from kmbench.engine.team import Team
 
@@ -22,11 +23,12 @@ def unit_slack(dtype: np.dtype, d: int) -> float:
 
 
 @kernel
-def _measure(counter: Buffer, rows: Rows, lengths: Buffer) -> None:
+def _measure(seat: Buffer, rows: Rows, lengths: Buffer) -> None:
     """Nothing is fused, so every CPU gets the same bits."""
-    counter, rows, lengths = raw((counter, rows, lengths))
+    enlist(seat)
+    seat, rows, lengths = raw((seat, rows, lengths))
     while True:
-        start, size = claim(counter, rows.n, rows.chunk)
+        start, size = claim(seat, rows.n, rows.chunk)
         if size <= 0:
             return
         for i in range(start, start + size):
@@ -39,10 +41,11 @@ def _measure(counter: Buffer, rows: Rows, lengths: Buffer) -> None:
 
 
 @kernel
-def _divide(counter: Buffer, rows: Rows, lengths: Buffer, out: Buffer) -> None:
-    counter, rows, lengths, out = raw((counter, rows, lengths, out))
+def _divide(seat: Buffer, rows: Rows, lengths: Buffer, out: Buffer) -> None:
+    enlist(seat)
+    seat, rows, lengths, out = raw((seat, rows, lengths, out))
     while True:
-        start, size = claim(counter, rows.n, rows.chunk)
+        start, size = claim(seat, rows.n, rows.chunk)
         if size <= 0:
             return
         for i in range(start, start + size):

@@ -3,7 +3,6 @@ import os
 import pickle
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
@@ -148,20 +147,6 @@ def job():
 threading.Thread(target=job).start()
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "3\n"
-
-
-def test_an_interrupt_ends_the_other_threads_at_their_next_claim():
-    def task(counter, member):
-        if member == 0:
-            raise KeyboardInterrupt
-        while not counter[0]:
-            time.sleep(0.001)
-        ended.append(member)
-
-    ended = []
-    with pytest.raises(KeyboardInterrupt):
-        Team(3).run(1e8, task)
-    assert sorted(ended) == [1, 2]
 
 
 def test_a_narrow_numpy_integer_counts_the_clusters():

@@ -15,13 +15,14 @@ import numpy as np
 from kmbench.engine.assigners.screened import Screened
 from kmbench.engine.dense import DenseBlock
 from kmbench.engine.kernels.coder import Coder, fetch
+from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.jit import Buffer, inline, kernel, routine
 from kmbench.engine.kernels.lanes import bits, lane_min, load, lowest_bit, store
 from kmbench.engine.kernels.ledger import Ledger, relabel
 from kmbench.engine.kernels.memory import aligned, prefetch, raw
 from kmbench.engine.kernels.panels import Panels, panel_bounds
 from kmbench.engine.kernels.race import Race
-from kmbench.engine.kernels.rows import Rows, claim, distance, is_nearer, request
+from kmbench.engine.kernels.rows import Rows, distance, is_nearer, request
 from kmbench.engine.kernels.screen import Codes, U, above, below
 from kmbench.engine.kernels.simd import LANES, lane_numbers, minimum, splat, where
 from kmbench.engine.result import Pass
@@ -103,23 +104,24 @@ def _search(
 
 @kernel
 def _assign(
-    counter: Buffer,
+    seat: Buffer,
     rows: Rows,
-    coder: Coder,
-    race: Race,
     panels: Panels,
-    ledger: Ledger,
     labels: Buffer,
     bounds: Bounds,
-    squares: Buffer,
     fresh: bool,
+    coder: Coder,
+    race: Race,
+    ledger: Ledger,
+    squares: Buffer,
 ) -> tuple[int, int]:
-    counter, rows, coder, race, panels, ledger, labels, bounds, squares = raw(
-        (counter, rows, coder, race, panels, ledger, labels, bounds, squares)
+    enlist(seat)
+    seat, rows, coder, race, panels, ledger, labels, bounds, squares = raw(
+        (seat, rows, coder, race, panels, ledger, labels, bounds, squares)
     )
     distances = moved = 0
     while True:
-        start, size = claim(counter, rows.n, rows.chunk)
+        start, size = claim(seat, rows.n, rows.chunk)
         if size <= 0:
             return distances, moved
         # Each test runs over a list of rows and leaves a shorter one, so that it needs no branch.
@@ -167,6 +169,7 @@ class Elkan(Screened):
             aligned((k, width), np.float32),
             np.empty(k, np.float32),
         )
+        self.employ(_assign, np.empty((block.team.size, block.rows.chunk)))
 
     def assign(self, centers: np.ndarray) -> Pass:
         bounds, k = self.bounds, len(centers)
@@ -176,4 +179,4 @@ class Elkan(Screened):
                 bounds.drift[:k] = (bounds.drift[:k] + self.panels.shift) * np.float32(1 + 4 * U)
         self.tabulate(bounds.table)
         bounds.table.min(1, out=bounds.clear)
-        return self.sweep(_assign, lambda _: (bounds, np.empty(self.block.rows.chunk), self.fresh))
+        return self.sweep(bounds, self.fresh)

@@ -11,16 +11,18 @@ import numpy as np
 
 from kmbench.engine.dense import DenseBlock
 from kmbench.engine.kernels.boxes import select, sift
+from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.jit import Buffer, inline, kernel
 from kmbench.engine.kernels.lanes import append, bits, load, lowest_bit, store
 from kmbench.engine.kernels.ledger import Ledger, relabel
 from kmbench.engine.kernels.memory import aligned, prefetch, raw, stack
-from kmbench.engine.kernels.rows import Rows, claim, request
+from kmbench.engine.kernels.rows import Rows, request
 from kmbench.engine.kernels.simd import HALF, LANES, lane_numbers, splat
 from kmbench.engine.kernels.tiles import gather_tile, load_tile, nearest, new_tiles
 from kmbench.engine.kernels.tree import BRANCH, TWIG, Tree, build_tree, no_tree
 from kmbench.engine.result import Pass
 from kmbench.engine.shape import tile_bytes, tree_bytes
+from kmbench.engine.team import Job
 
 # Building the index costs about as much per row as this many (center, column) pairs without it.
 _BUILD_COST = 600
@@ -47,11 +49,12 @@ class Work(NamedTuple):
 
 
 @kernel
-def _sift_trunks(counter: Buffer, trunks: Buffer, d: int, plan: Plan, work: Buffer) -> None:
+def _sift_trunks(seat: Buffer, trunks: Buffer, d: int, plan: Plan, work: Buffer) -> None:
+    enlist(seat)
     count = len(plan.masks)
-    counter, trunks, plan, work = raw((counter, trunks, plan, work))
+    seat, trunks, plan, work = raw((seat, trunks, plan, work))
     while True:
-        t, size = claim(counter, count, 1)
+        t, size = claim(seat, count, 1)
         if size <= 0:
             return
         sift(
@@ -113,12 +116,13 @@ def _assign_twig(
 
 @kernel
 def _assign(
-    counter: Buffer, rows: Rows, tree: Tree, plan: Plan, work: Work, ledger: Ledger, labels: Buffer
+    seat: Buffer, rows: Rows, tree: Tree, plan: Plan, labels: Buffer, work: Work, ledger: Ledger
 ) -> tuple[int, int]:
-    counter, rows, tree, plan, work, ledger, labels = raw((counter, rows, tree, plan, work, ledger, labels))
+    enlist(seat)
+    seat, rows, tree, plan, work, ledger, labels = raw((seat, rows, tree, plan, work, ledger, labels))
     distances = moved = in_branch = 0
     while True:
-        start, size = claim(counter, rows.n, BRANCH)
+        start, size = claim(seat, rows.n, BRANCH)
         if size <= 0:
             return distances, moved
         if tree.built:
@@ -149,9 +153,9 @@ class KdTree:
     def __init__(self, block: DenseBlock, centers: np.ndarray, indexed: bool = True) -> None:
         k, members = len(centers), range(block.team.size)
         self.block, self.tree = block, no_tree(block.padded_labels)
-        self.everyone = np.arange(k, dtype=np.int32)
-        self.masks = np.empty((-(-block.n // (BRANCH * LANES)), k), np.int32)
-        self.work = [
+        masks = np.empty((-(-block.n // (BRANCH * LANES)), k), np.int32)
+        self.plan = Plan(k, centers, np.arange(k, dtype=np.int32), masks)
+        work = [
             Work(
                 new_tiles(block.d, 2),
                 *aligned((5, k + LANES), np.int32),
@@ -159,6 +163,8 @@ class KdTree:
             )
             for _ in members
         ]
+        self.sift = Job(block.team, _sift_trunks, [(own.tiles,) for own in work])
+        self.sweep = Job(block.team, _assign, zip(work, block.books.ledgers, strict=True))
         self.indexed, self.debt, self.distances = indexed, 0, block.n * k
 
     def assign(self, centers: np.ndarray) -> Pass:
@@ -168,17 +174,11 @@ class KdTree:
             cached = tree_bytes(block.shape) + tile_bytes(block.shape) <= block.shape.allowance(block.memory)
             block.release_codes()
             self.tree = build_tree(block.X, block.rows, block.padded_labels, cached, block.team)
-        tree, plan = self.tree, Plan(k, centers, self.everyone, self.masks)
+        if centers is not self.plan.centers:  # the loop moves them in place
+            self.plan = self.plan._replace(centers=centers)
+        tree, plan = self.tree, self.plan
         if tree.built:
-            block.team.run(
-                self.masks.size * 8 * d,
-                lambda counter, t: _sift_trunks(counter, tree.trunks, d, plan, self.work[t].tiles),
-            )
-        results = block.team.run(
-            block.n * 3 + self.distances * (d + 1) / 8,
-            lambda counter, t: _assign(
-                counter, block.rows, tree, plan, self.work[t], block.books.ledgers[t], block.padded_labels
-            ),
-        )
-        self.distances, moved = map(sum, zip(*results, strict=True))
+            self.sift.run(plan.masks.size * 8 * d, tree.trunks, d, plan)
+        cycles = block.n * 3 + self.distances * (d + 1) / 8
+        self.distances, moved = self.sweep.run(cycles, block.rows, tree, plan, block.padded_labels)
         return Pass("kdtree", self.distances, moved)

@@ -12,12 +12,13 @@ import numpy as np
 from kmbench.engine.assigners.screened import Screened
 from kmbench.engine.dense import DenseBlock
 from kmbench.engine.kernels.coder import Coder, fetch
+from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.jit import Buffer, inline, kernel
 from kmbench.engine.kernels.ledger import Ledger, relabel
 from kmbench.engine.kernels.memory import aligned, raw, recast
 from kmbench.engine.kernels.panels import Panels
 from kmbench.engine.kernels.race import Race, finish, search
-from kmbench.engine.kernels.rows import Rows, claim, distance, is_nearer
+from kmbench.engine.kernels.rows import Rows, distance, is_nearer
 from kmbench.engine.kernels.screen import above
 from kmbench.engine.result import Pass
 from kmbench.engine.shape import LANES, padded, table_bytes
@@ -60,21 +61,22 @@ def _walk(rows: Rows, i: int, panels: Panels, lists: Lists, own: int, unit: floa
 
 @kernel
 def _assign(
-    counter: Buffer,
+    seat: Buffer,
     rows: Rows,
+    panels: Panels,
+    labels: Buffer,
     coder: Coder,
     race: Race,
-    panels: Panels,
     ledger: Ledger,
-    labels: Buffer,
     lists: Lists,
 ) -> tuple[int, int]:
-    counter, rows, coder, race, panels, ledger, labels, lists = raw(
-        (counter, rows, coder, race, panels, ledger, labels, lists)
+    enlist(seat)
+    seat, rows, coder, race, panels, ledger, labels, lists = raw(
+        (seat, rows, coder, race, panels, ledger, labels, lists)
     )
     distances = moved = 0
     while True:
-        start, size = claim(counter, rows.n, rows.chunk)
+        start, size = claim(seat, rows.n, rows.chunk)
         if size <= 0:
             return distances, moved
         count = long = 0
@@ -114,7 +116,7 @@ class Neighbors(Screened):
         self.frozen = np.zeros(k, np.uint8)
         self.radii = np.zeros((len(self.coders), width + LANES), np.float32)[:, :k]
         self.label_mask = 2 ** (width - 1).bit_length() - 1
-        self.lists = [
+        lists = [
             Lists(
                 width,
                 self.table,
@@ -129,6 +131,7 @@ class Neighbors(Screened):
             )
             for radius in self.radii
         ]
+        self.employ(_assign, lists)
 
     def plan(self, centers: np.ndarray) -> None:
         """Set `least`, `most` or `frozen`. The table is not sorted yet, and every row has a label."""
@@ -143,4 +146,4 @@ class Neighbors(Screened):
             keys &= ~self.label_mask
             keys |= np.arange(keys.shape[1], dtype=np.int32)
             keys.sort(axis=1)
-        return self.sweep(_assign, lambda t: (self.lists[t],))
+        return self.sweep()

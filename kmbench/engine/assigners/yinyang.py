@@ -14,13 +14,14 @@ import numpy as np
 from kmbench.engine.assigners.screened import Screened
 from kmbench.engine.dense import DenseBlock
 from kmbench.engine.kernels.coder import Coder, fetch
+from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.jit import Buffer, inline, kernel, routine
 from kmbench.engine.kernels.lanes import append, bits, gather, load, store
 from kmbench.engine.kernels.ledger import Ledger, relabel
 from kmbench.engine.kernels.memory import aligned, prefetch, raw
 from kmbench.engine.kernels.panels import Panels, errors_of, pair_score
 from kmbench.engine.kernels.race import Race, enter, finish, scan, search
-from kmbench.engine.kernels.rows import Rows, claim
+from kmbench.engine.kernels.rows import Rows
 from kmbench.engine.kernels.screen import Codes, U, request_code, upper_bound
 from kmbench.engine.kernels.simd import LANES, lane_numbers, minimum, muladd, splat, where
 from kmbench.engine.result import Pass
@@ -131,18 +132,19 @@ def _queue(race: Race, panels: Panels, bounds: Bounds, size: int, stride: int, l
 
 @kernel
 def _assign(
-    counter: Buffer,
+    seat: Buffer,
     rows: Rows,
+    panels: Panels,
+    labels: Buffer,
+    fresh: bool,
     coder: Coder,
     race: Race,
-    panels: Panels,
     ledger: Ledger,
-    labels: Buffer,
     bounds: Bounds,
-    fresh: bool,
 ) -> tuple[int, int]:
-    counter, rows, coder, race, panels, ledger, labels, bounds = raw(
-        (counter, rows, coder, race, panels, ledger, labels, bounds)
+    enlist(seat)
+    seat, rows, coder, race, panels, ledger, labels, bounds = raw(
+        (seat, rows, coder, race, panels, ledger, labels, bounds)
     )
     _find_drifts(race, panels, bounds)
     stride = rows.chunk + LANES
@@ -152,7 +154,7 @@ def _assign(
     crowded = 0.85 * cost / (cost + 8)
     distances = moved = 0
     while True:
-        start, size = claim(counter, rows.n, rows.chunk)
+        start, size = claim(seat, rows.n, rows.chunk)
         if size <= 0:
             return distances, moved
         offset = start if bounds.kept else 0
@@ -217,7 +219,7 @@ class Yinyang(Screened):
             return aligned(held, np.float32), aligned(held * groups, np.float32)
 
         shared = new_bounds() if self.keeps_bounds else None
-        self.bounds = [
+        bounds = [
             Bounds(
                 *(shared or new_bounds()),
                 self.keeps_bounds,
@@ -228,10 +230,11 @@ class Yinyang(Screened):
             )
             for _ in self.coders
         ]
+        self.employ(_assign, bounds)
 
     def span(self, block: DenseBlock) -> int:
         return group_span(block.shape, block.memory)
 
     def assign(self, centers: np.ndarray) -> Pass:
         self.pack(centers)
-        return self.sweep(_assign, lambda t: (self.bounds[t], self.fresh or not self.keeps_bounds))
+        return self.sweep(self.fresh or not self.keeps_bounds)

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.csr import Csr
 from kmbench.engine.kernels.jit import Buffer, Vector, inline, kernel
 from kmbench.engine.kernels.lanes import load_first, load_half, load_like, store
 from kmbench.engine.kernels.memory import prefetch, raw
-from kmbench.engine.kernels.rows import Rows, claim, value, values, weight
+from kmbench.engine.kernels.rows import Rows, value, values, weight
 from kmbench.engine.kernels.simd import (
     HALF,
     absolute,
@@ -32,12 +33,13 @@ def _grain(x: Vector) -> Vector:
 
 
 @kernel
-def _scan(counter: Buffer, rows: Rows, origin: Buffer, span: int, width: int, out: Buffer) -> None:
-    counter, rows, origin, out = raw((counter, rows, origin, out))
+def _scan(seat: Buffer, rows: Rows, origin: Buffer, span: int, width: int, out: Buffer) -> None:
+    enlist(seat)
+    seat, rows, origin, out = raw((seat, rows, origin, out))
     height = 4 + 1024 // rows.d  # rows whose columns are all visited while they are in the L1 cache
     zero = splat_half(0.0)
     while True:
-        start, size = claim(counter, rows.n, span)
+        start, size = claim(seat, rows.n, span)
         if size <= 0:
             return
         for top in range(start, start + size, height):

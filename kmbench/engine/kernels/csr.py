@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.jit import Buffer, Vector, inline, kernel
 from kmbench.engine.kernels.lanes import bits, lane_min, lane_sum, load, load_like, store
 from kmbench.engine.kernels.ledger import Ledger, close_account, deposit, open_account
 from kmbench.engine.kernels.memory import raw, stack
-from kmbench.engine.kernels.rows import UNDERFLOW, Rows, claim, store_values, value, weight
+from kmbench.engine.kernels.rows import UNDERFLOW, Rows, store_values, value, weight
 from kmbench.engine.kernels.simd import LANES, lane_numbers, maximum, minimum, single, splat, sqrt, where
 
 _OUTWARD = 2.0**-20
@@ -41,11 +42,12 @@ class Bounds(NamedTuple):
 
 
 @kernel
-def transpose(counter: Buffer, centers: Buffer, columns: Columns) -> None:
-    counter, centers, columns = raw((counter, centers, columns))
+def transpose(seat: Buffer, centers: Buffer, columns: Columns) -> None:
+    enlist(seat)
+    seat, centers, columns = raw((seat, centers, columns))
     lanes = stack(np.float64)
     while True:
-        first, count = claim(counter, columns.k, LANES)
+        first, count = claim(seat, columns.k, LANES)
         if count <= 0:
             return
         norm = shift = splat(0.0)
@@ -76,12 +78,13 @@ def _distances(csr: Csr, i: int, columns: Columns, first: int, zero: Vector) -> 
 
 
 @kernel
-def squares_by_center(counter: Buffer, csr: Csr, centers: Buffer, out: Buffer) -> None:
+def squares_by_center(seat: Buffer, csr: Csr, centers: Buffer, out: Buffer) -> None:
     """out[j, i] by the same sum, from the centers as they lie: for too few rows to repay `transpose`."""
+    enlist(seat)
     k, d = centers.shape
-    counter, csr, centers, out = raw((counter, csr, centers, out))
+    seat, csr, centers, out = raw((seat, csr, centers, out))
     while True:
-        j, size = claim(counter, k, 1)
+        j, size = claim(seat, k, 1)
         if size <= 0:
             return
         center, norm = centers + j * d, 0.0
@@ -147,12 +150,13 @@ def _nearest(csr: Csr, i: int, columns: Columns, bounds: Bounds, own: int) -> tu
 
 @kernel
 def assign(
-    counter: Buffer, csr: Csr, columns: Columns, bounds: Bounds, ledger: Ledger, labels: Buffer
+    seat: Buffer, csr: Csr, columns: Columns, bounds: Bounds, labels: Buffer, ledger: Ledger
 ) -> tuple[int, int]:
-    counter, csr, columns, bounds, ledger, labels = raw((counter, csr, columns, bounds, ledger, labels))
+    enlist(seat)
+    seat, csr, columns, bounds, ledger, labels = raw((seat, csr, columns, bounds, ledger, labels))
     distances = moved = 0
     while True:
-        start, size = claim(counter, csr.rows.n, csr.rows.chunk)
+        start, size = claim(seat, csr.rows.n, csr.rows.chunk)
         if size <= 0:
             return distances, moved
         for i in range(start, start + size):
@@ -167,10 +171,11 @@ def assign(
 
 
 @kernel
-def own_distances(counter: Buffer, csr: Csr, columns: Columns, labels: Buffer, out: Buffer) -> None:
-    counter, csr, columns, labels, out = raw((counter, csr, columns, labels, out))
+def own_distances(seat: Buffer, csr: Csr, columns: Columns, labels: Buffer, out: Buffer) -> None:
+    enlist(seat)
+    seat, csr, columns, labels, out = raw((seat, csr, columns, labels, out))
     while True:
-        start, size = claim(counter, csr.rows.n, csr.rows.chunk)
+        start, size = claim(seat, csr.rows.n, csr.rows.chunk)
         if size <= 0:
             return
         for i in range(start, start + size):
@@ -178,10 +183,11 @@ def own_distances(counter: Buffer, csr: Csr, columns: Columns, labels: Buffer, o
 
 
 @kernel
-def all_distances(counter: Buffer, csr: Csr, columns: Columns, out: Buffer) -> None:
-    counter, csr, columns, out = raw((counter, csr, columns, out))
+def all_distances(seat: Buffer, csr: Csr, columns: Columns, out: Buffer) -> None:
+    enlist(seat)
+    seat, csr, columns, out = raw((seat, csr, columns, out))
     while True:
-        start, size = claim(counter, csr.rows.n, csr.rows.chunk)
+        start, size = claim(seat, csr.rows.n, csr.rows.chunk)
         if size <= 0:
             return
         for i in range(start, start + size):
@@ -192,13 +198,14 @@ def all_distances(counter: Buffer, csr: Csr, columns: Columns, out: Buffer) -> N
 
 @kernel
 def try_candidates(
-    counter: Buffer, csr: Csr, columns: Columns, closest: Buffer, out: Buffer, totals: Buffer
+    seat: Buffer, csr: Csr, columns: Columns, closest: Buffer, out: Buffer, totals: Buffer
 ) -> None:
     """out[t, i] is closest[i] if candidate t were chosen, and totals[chunk, t] its weighted sum."""
-    counter, csr, columns, closest, out, totals = raw((counter, csr, columns, closest, out, totals))
+    enlist(seat)
+    seat, csr, columns, closest, out, totals = raw((seat, csr, columns, closest, out, totals))
     lanes = stack(np.float64)
     while True:
-        start, size = claim(counter, csr.rows.n, csr.rows.chunk)
+        start, size = claim(seat, csr.rows.n, csr.rows.chunk)
         if size <= 0:
             return
         total = splat(0.0)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.jit import Buffer, inline, kernel
 from kmbench.engine.kernels.lanes import (
     bits,
@@ -24,7 +25,6 @@ from kmbench.engine.kernels.rows import (
     as_bytes,
     as_rows,
     chunk_count,
-    claim,
     distance,
     is_nearer,
     request,
@@ -48,7 +48,7 @@ from kmbench.engine.kernels.simd import (
 from kmbench.engine.kernels.tiles import load_tile, nearest, new_tiles
 from kmbench.engine.shape import padded
 from kmbench.engine.survey import FINITE, middle, require_finite, typical_rows
-from kmbench.engine.team import Team
+from kmbench.engine.team import Job, Team
 
 # Below this share of the two squared norms, |x|**2 + |c|**2 - 2 x.c has lost digits, and the pair is redone.
 _CANCELLED = 2.0**-20
@@ -115,21 +115,22 @@ def _label(rows: Rows, i: int, plan: Plan, length: float, dots: Buffer) -> int:
 
 @kernel
 def _sweep(
-    counter: Buffer, rows: Rows, plan: Plan, work: Buffer, labeling: bool, out: Buffer, inertias: Buffer
-) -> bool:
-    """`out` is the bytes of int32 labels, or of (n, k) distances in the rows' type. False for a bad row.
+    seat: Buffer, rows: Rows, plan: Plan, labeling: bool, out: Buffer, inertias: Buffer, work: Buffer
+) -> int:
+    """`out` is the bytes of int32 labels, or of (n, k) distances in the rows' type. Returns 1 for a bad row.
 
     `inertias` has a zero for each chunk, or is empty.
     """
+    enlist(seat)
     scoring = len(inertias) > 0
-    counter, rows, plan, work, out, inertias = raw((counter, rows, plan, work, out, inertias))
+    seat, rows, plan, work, out, inertias = raw((seat, rows, plan, work, out, inertias))
     picks, block, lengths = stack(np.int32), stack(np.float64), stack(np.float64)
     tile, dots = work, work + plan.height * plan.width
     store(picks, lane_numbers())
     while True:
-        first, count = claim(counter, rows.n, rows.chunk)
+        first, count = claim(seat, rows.n, rows.chunk)
         if count <= 0:
-            return True
+            return 0
         for start in range(first, first + count, plan.height):
             size = plan.height if start + plan.height < first + count else first + count - start
             for r in range(size):
@@ -141,7 +142,7 @@ def _sweep(
                     total = muladd(x, x, total)
                 lengths[r] = lane_sum(total)
                 if not lengths[r] < FINITE:
-                    return False
+                    return 1
             for j in range(0, plan.k, LANES):
                 for top in range(0, size, BLOCK):
                     products(
@@ -175,28 +176,29 @@ def _prepare(plan: Plan, d: int) -> None:
 
 @kernel
 def _sweep_tiles(
-    counter: Buffer,
+    seat: Buffer,
     rows: Rows,
     centers: Buffer,
     everyone: Buffer,
-    tile: Buffer,
     out: Buffer,
     inertias: Buffer,
-) -> bool:
+    tile: Buffer,
+) -> int:
+    enlist(seat)
     k = len(everyone)
-    counter, rows, centers, everyone, tile, out, inertias = raw(
-        (counter, rows, centers, everyone, tile, out, inertias)
+    seat, rows, centers, everyone, tile, out, inertias = raw(
+        (seat, rows, centers, everyone, tile, out, inertias)
     )
     while True:
-        start, size = claim(counter, rows.n, rows.chunk)
+        start, size = claim(seat, rows.n, rows.chunk)
         if size <= 0:
-            return True
+            return 0
         total = splat(0.0)
         for first in range(start, start + size, LANES):
             load_tile(rows, first, tile)
             labels, squares = nearest(tile, rows.d, centers, everyone, k)
             if bits(squares >= FINITE):  # NaN is never nearest, and leaves infinity
-                return False
+                return 1
             store_first(out + first, labels, rows.n - first)
             total += weighted(rows, first, where(lane_numbers() < rows.n - first, squares, 0.0))
         inertias[start // rows.chunk] = lane_sum(total)
@@ -219,12 +221,11 @@ def _multiply(rows: Rows, centers: np.ndarray, team: Team, out: np.ndarray, iner
     height = BLOCK * max(2, min(8, 512 // slots))
     plan = Plan(k, centers, width, slots, height, origin, aligned(slots * d, np.float64), np.empty(slots))
     _prepare(plan, d)
-
-    def task(counter: np.ndarray, _: int) -> bool:
-        work = aligned(height * (width + slots), np.float64, zero=True)
-        return _sweep(counter, rows, plan, work, out.ndim == 1, as_bytes(out), inertias)
-
-    require_finite(all(team.run(rows.n * product_cycles(k, d), task)))
+    work = ((aligned(height * (width + slots), np.float64, zero=True),) for _ in range(team.size))
+    cycles = rows.n * product_cycles(k, d)
+    require_finite(
+        not Job(team, _sweep, work).run(cycles, rows, plan, out.ndim == 1, as_bytes(out), inertias)[0]
+    )
 
 
 def all_distances(X: np.ndarray, centers: np.ndarray, team: Team) -> np.ndarray:
@@ -242,9 +243,8 @@ def label_by_products(rows: Rows, centers: np.ndarray, team: Team, scoring: bool
 def label_tiles(rows: Rows, centers: np.ndarray, team: Team) -> tuple[np.ndarray, float]:
     labels, inertias = np.empty(rows.n, np.int32), np.zeros(chunk_count(rows))
     everyone = np.arange(len(centers), dtype=np.int32)
-
-    def task(counter: np.ndarray, _: int) -> bool:
-        return _sweep_tiles(counter, rows, centers, everyone, new_tiles(rows.d), labels, inertias)
-
-    require_finite(all(team.run(rows.n * tile_cycles(*centers.shape), task)))
+    sweep = Job(team, _sweep_tiles, ((new_tiles(rows.d),) for _ in range(team.size)))
+    require_finite(
+        not sweep.run(rows.n * tile_cycles(*centers.shape), rows, centers, everyone, labels, inertias)[0]
+    )
     return labels, float(inertias.sum())

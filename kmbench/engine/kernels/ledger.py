@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.jit import Buffer, Vector, inline, kernel, routine
 from kmbench.engine.kernels.lanes import lane_sum, load_first, load_half, load_like, store, store_first
 from kmbench.engine.kernels.memory import aligned, exchange, prefetch, raw
-from kmbench.engine.kernels.rows import Rows, claim, request, values, weight
+from kmbench.engine.kernels.rows import Rows, request, values, weight
 from kmbench.engine.kernels.simd import HALF, LANES, fma, single, splat_half
 from kmbench.engine.shape import PRIVATE_SUMS
 from kmbench.engine.sums import Grid, Sums
+from kmbench.engine.team import Job, Team
 
 
 class Ledger(NamedTuple):
@@ -31,8 +33,8 @@ class Ledger(NamedTuple):
 class Books:
     """A ledger per thread. The first holds the running sums, and `close` empties the others into it."""
 
-    def __init__(self, grid: Grid, k: int, threads: int) -> None:
-        parts, width = grid.rounders.shape
+    def __init__(self, grid: Grid, k: int, team: Team) -> None:
+        (parts, width), threads = grid.rounders.shape, team.size
         shared = threads > 1 and k * parts * width * 8 > PRIVATE_SUMS
         copies = 1 if shared else threads
         # Spare clusters keep the threads' small arrays on separate cache lines.
@@ -45,29 +47,37 @@ class Books:
             for t in range(threads)
         ]
         self.sums = Sums(self._values[0], self._weights[0, :k])
+        self._either, self._drain = np.empty(k, np.uint8), Job(team, _drain)
+        self._cycles = (copies - 1) * k * parts * width / 4
 
     def close(self) -> np.ndarray:
         """Bring `sums` up to date, and return which clusters changed since the last call."""
-        changed = np.zeros(len(self.sums.weights), np.uint8)
-        _drain(self._values, self._weights, self._changed, changed)
-        return changed
+        self._drain.run(self._cycles, self._values, self._weights, self._changed, self._either)
+        return self._either
 
 
 @kernel
-def _drain(values: Buffer, weights: Buffer, flags: Buffer, changed: Buffer) -> None:
-    size = values.shape[2] * values.shape[3]
-    for t in range(len(values)):
-        for j in range(len(changed)):
-            if flags[t, j]:
-                flags[t, j], changed[j] = 0, 1
-                if t > 0:
-                    total, share = raw(values) + j * size, raw(values) + (t * len(changed) + j) * size
+def _drain(seat: Buffer, values: Buffer, weights: Buffer, flags: Buffer, changed: Buffer) -> None:
+    enlist(seat)
+    copies, k, size = len(values), len(changed), values.shape[2] * values.shape[3]
+    spaced, parts, flags_apart = weights.shape[1], weights.shape[2], flags.shape[1]
+    seat, values, weights, flags, changed = raw((seat, values, weights, flags, changed))
+    while True:
+        start, count = claim(seat, k, 64)
+        if count <= 0:
+            return
+        for j in range(start, start + count):
+            changed[j], flags[j] = flags[j], 0
+            for t in range(1, copies):
+                if flags[t * flags_apart + j]:
+                    flags[t * flags_apart + j], changed[j] = 0, 1
+                    total, share = values + j * size, values + (t * k + j) * size
                     for f in range(0, size, HALF):
                         store(total + f, load_half(total + f) + load_half(share + f))
                         store(share + f, splat_half(0.0))
-                    for p in range(weights.shape[2]):
-                        weights[0, j, p] += weights[t, j, p]
-                        weights[t, j, p] = 0
+                    for p in range(j * parts, (j + 1) * parts):
+                        weights[p] += weights[t * spaced * parts + p]
+                        weights[t * spaced * parts + p] = 0
 
 
 @inline
@@ -175,15 +185,16 @@ def _add_wide(high: Vector, low: Vector, x: Vector) -> tuple[Vector, Vector]:
 
 
 @kernel
-def means(counter: Buffer, sums: Sums, changed: Buffer, centers: Buffer, shifts: Buffer) -> None:
+def means(seat: Buffer, sums: Sums, changed: Buffer, centers: Buffer, shifts: Buffer) -> None:
     """Move the changed centers to their means, and note all squared shifts. An empty cluster stays put.
 
     The division is corrected by its remainder, so that the mean of identical rows is that row.
     """
+    enlist(seat)
     (k, parts, width), d = sums.values.shape, centers.shape[1]
     zero = splat_half(0.0)
     while True:
-        start, size = claim(raw(counter), k, 8)
+        start, size = claim(raw(seat), k, 8)
         if size <= 0:
             return
         for j in range(start, start + size):

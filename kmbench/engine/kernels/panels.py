@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.jit import Buffer, Vector, inline, kernel, routine
 from kmbench.engine.kernels.lanes import bits, lane_sum, load, lowest_bit, row_two_least, store
 from kmbench.engine.kernels.memory import aligned, raw, recast, stack
 from kmbench.engine.kernels.products import BLOCK, multiply_add, products
-from kmbench.engine.kernels.rows import Rows, claim, distance, is_nearer
+from kmbench.engine.kernels.rows import Rows, distance, is_nearer
 from kmbench.engine.kernels.screen import (
     ERROR,
     FAR,
@@ -77,8 +78,9 @@ def make_panels(order: np.ndarray, d: int) -> Panels:
 
 
 @kernel
-def pack(panels: Panels, centers: Rows, frame: Frame, tile: Buffer) -> None:
+def pack(seat: Buffer, panels: Panels, centers: Rows, frame: Frame, tile: Buffer) -> None:
     """Bring the panels up to date with the centers, which are float64."""
+    enlist(seat)
     panels, centers, frame, tile = raw((panels, centers, frame, tile))
     picks, count, d = stack(np.int32), 0, centers.d
     new = recast(centers.data, np.float64)
@@ -188,12 +190,13 @@ def panel_bounds(codes: Codes, r: int, panels: Panels, panel: int) -> Vector:
 
 
 @kernel
-def tabulate(counter: Buffer, panels: Panels, table: Buffer) -> None:
+def tabulate(seat: Buffer, panels: Panels, table: Buffer) -> None:
     """Half the lower bounds between centers, and infinity for a center against itself or against padding."""
+    enlist(seat)
     width = table.shape[1]
-    counter, panels, table = raw((counter, panels, table))
+    seat, panels, table = raw((seat, panels, table))
     while True:
-        start, size = claim(counter, panels.k, 8)
+        start, size = claim(seat, panels.k, 8)
         if size <= 0:
             return
         for a in range(start, start + size):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kmbench.engine.kernels.coder import Coder, fetch
+from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.draws import find_chunk, find_row
 from kmbench.engine.kernels.jit import Buffer, inline, kernel
 from kmbench.engine.kernels.lanes import (
@@ -24,7 +25,7 @@ from kmbench.engine.kernels.lanes import (
 )
 from kmbench.engine.kernels.memory import aligned, prefetch, raw, stack
 from kmbench.engine.kernels.panels import Panels, errors_of, make_panels, pack, scores
-from kmbench.engine.kernels.rows import Rows, as_rows, chunk_count, claim, distance, request, weight, weighted
+from kmbench.engine.kernels.rows import Rows, as_rows, chunk_count, distance, request, weight, weighted
 from kmbench.engine.kernels.screen import (
     FAR,
     Codes,
@@ -38,7 +39,7 @@ from kmbench.engine.kernels.screen import (
 )
 from kmbench.engine.kernels.simd import LANES, convert, lane_numbers, maximum, minimum, splat, where
 from kmbench.engine.shape import padded
-from kmbench.engine.team import Team
+from kmbench.engine.team import Job, Team
 
 
 class State(NamedTuple):
@@ -66,12 +67,13 @@ def _find_safe_radii(state: State, chosen: int, panels: Panels) -> None:
 
 
 @kernel
-def _bracket(counter: Buffer, rows: Rows, coder: Coder, panels: Panels, state: State, todo: Buffer) -> int:
-    counter, rows, coder, panels, state, todo = raw((counter, rows, coder, panels, state, todo))
+def _bracket(seat: Buffer, rows: Rows, panels: Panels, state: State, coder: Coder, todo: Buffer) -> int:
+    enlist(seat)
+    seat, rows, coder, panels, state, todo = raw((seat, rows, coder, panels, state, todo))
     keys, limits = stack(np.float32), stack(np.float32)
     zero, screened = splat(np.float32(0)), 0
     while True:
-        start, size = claim(counter, rows.n, rows.chunk)
+        start, size = claim(seat, rows.n, rows.chunk)
         if size <= 0:
             return screened
         radii, hopes, count = state.radius + start, state.hopes + start, 0
@@ -126,19 +128,20 @@ def _update_potential(rows: Rows, state: State, start: int, size: int, gain: flo
 
 @kernel
 def _weigh(
-    counter: Buffer,
+    seat: Buffer,
     rows: Rows,
     state: State,
-    scratch: tuple[Buffer, Buffer, Buffer],
     candidates: Buffer,
     lane: int,
     unit: float,
     label: int,
+    scratch: tuple[Buffer, Buffer, Buffer],
 ) -> None:
     """Find a candidate's gain in each chunk in float64. With a label >= 0, adopt it as that center."""
-    counter, rows, state, (todo, found, radii), candidates = raw((counter, rows, state, scratch, candidates))
+    enlist(seat)
+    seat, rows, state, (todo, found, radii), candidates = raw((seat, rows, state, scratch, candidates))
     while True:
-        start, size = claim(counter, rows.n, rows.chunk)
+        start, size = claim(seat, rows.n, rows.chunk)
         if size <= 0:
             return
         count, gain, ahead = 0, 0.0, 2 + 256 // (rows.d + 16)
@@ -191,9 +194,12 @@ class DenseSeeder:
         )
         self.state.closest[: rows.n], self.state.hopes[: rows.n] = np.inf, 1
         spare = rows.chunk + 3 * LANES
-        self.scratch = [
-            (np.zeros(spare, np.int32), np.zeros(spare), np.zeros(spare, np.float32)) for _ in coders
-        ]
+        scratch = [(np.zeros(spare, np.int32), np.zeros(spare), np.zeros(spare, np.float32)) for _ in coders]
+        self.bracket = Job(
+            team, _bracket, [(coder, own[0]) for coder, own in zip(coders, scratch, strict=True)]
+        )
+        self.weigh = Job(team, _weigh, zip(scratch))
+        self.pack = Job(team, pack, [(coders[0].frame, coders[0].tile)])
         self.chosen, self.screened = 0, rows.n
 
     def offer(self, candidates: np.ndarray) -> np.ndarray:
@@ -203,17 +209,12 @@ class DenseSeeder:
             self.panels.norm[len(candidates) :], self.panels.scale[len(candidates) :] = FAR, 0
             self.panels.centers[len(candidates) :] = np.nan
         self.candidates = candidates
-        pack(self.panels, as_rows(candidates), frame, self.coders[0].tile)
+        self.pack.run(0, self.panels, as_rows(candidates))
         if not self.chosen:
             return np.zeros((2, len(candidates)))
         _find_safe_radii(state, self.chosen, self.panels)
-        counts = self.team.run(
-            2 * rows.n + self.screened * (rows.d / 3 + 15),
-            lambda counter, t: _bracket(
-                counter, rows, self.coders[t], self.panels, state, self.scratch[t][0]
-            ),
-        )
-        self.screened = sum(counts)
+        cycles = 2 * rows.n + self.screened * (rows.d / 3 + 15)
+        self.screened, _ = self.bracket.run(cycles, rows, self.panels, state)
         return state.gains.sum(0)[:, : len(candidates)] / frame.unit**2
 
     def gain(self, candidate: int) -> float:
@@ -232,10 +233,6 @@ class DenseSeeder:
 
     def _weigh(self, candidates: np.ndarray, lane: int, label: int) -> np.ndarray:
         rows, unit = self.rows, self.coders[0].frame.unit
-        self.team.run(
-            rows.n * (0.5 + (rows.d + 20) / (self.chosen + 1)),
-            lambda counter, t: _weigh(
-                counter, rows, self.state, self.scratch[t], candidates, lane, unit, label
-            ),
-        )
+        cycles = rows.n * (0.5 + (rows.d + 20) / (self.chosen + 1))
+        self.weigh.run(cycles, rows, self.state, candidates, lane, unit, label)
         return self.state.gains

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.jit import Buffer, Vector, inline, kernel, routine
 from kmbench.engine.kernels.lanes import lane_sum, load_first, store_first
-from kmbench.engine.kernels.memory import fetch_add, prefetch, raw, recast
+from kmbench.engine.kernels.memory import prefetch, raw, recast
 from kmbench.engine.kernels.simd import HALF, convert, muladd, splat_half
 from kmbench.engine.shape import chunk_rows
 
@@ -45,13 +46,6 @@ def as_rows(X: np.ndarray, weights: np.ndarray | None = None) -> Rows:
 
 def chunk_count(rows: Rows) -> int:
     return -(-rows.n // rows.chunk)
-
-
-@inline
-def claim(counter: Buffer, n: int, chunk: int) -> tuple[int, int]:
-    """The first row and the size of a chunk that no other thread has. The size is <= 0 when none is left."""
-    start = fetch_add(counter, chunk)
-    return start, chunk if start + chunk < n else n - start
 
 
 @inline
@@ -146,10 +140,11 @@ def breaks_tie(rows: Rows, i: int, centers: Buffer, j: int, best: int) -> bool:
 
 
 @kernel
-def own_distances(counter: Buffer, rows: Rows, centers: Buffer, labels: Buffer, out: Buffer) -> None:
-    counter, rows, centers, labels, out = raw((counter, rows, centers, labels, out))
+def own_distances(seat: Buffer, rows: Rows, centers: Buffer, labels: Buffer, out: Buffer) -> None:
+    enlist(seat)
+    seat, rows, centers, labels, out = raw((seat, rows, centers, labels, out))
     while True:
-        start, size = claim(counter, rows.n, rows.chunk)
+        start, size = claim(seat, rows.n, rows.chunk)
         if size <= 0:
             return
         for i in range(start, start + size):
@@ -157,10 +152,11 @@ def own_distances(counter: Buffer, rows: Rows, centers: Buffer, labels: Buffer, 
 
 
 @kernel
-def chunk_inertias(counter: Buffer, rows: Rows, centers: Buffer, labels: Buffer, out: Buffer) -> None:
-    counter, rows, centers, labels, out = raw((counter, rows, centers, labels, out))
+def chunk_inertias(seat: Buffer, rows: Rows, centers: Buffer, labels: Buffer, out: Buffer) -> None:
+    enlist(seat)
+    seat, rows, centers, labels, out = raw((seat, rows, centers, labels, out))
     while True:
-        start, size = claim(counter, rows.n, rows.chunk)
+        start, size = claim(seat, rows.n, rows.chunk)
         if size <= 0:
             return
         total = splat_half(0.0)

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.jit import Buffer, inline, kernel
 from kmbench.engine.kernels.lanes import lane_max, lane_min, load
 from kmbench.engine.kernels.memory import aligned, raw
-from kmbench.engine.kernels.rows import Rows, claim, request, value
+from kmbench.engine.kernels.rows import Rows, request, value
 from kmbench.engine.kernels.tiles import gather_tile
 from kmbench.engine.shape import LANES, padded
-from kmbench.engine.team import Team
+from kmbench.engine.team import Job, Team
 
 TWIG = LANES * LANES  # rows
 BRANCH = TWIG * LANES
@@ -38,7 +39,7 @@ def no_tree(labels: np.ndarray) -> Tree:
 
 @kernel
 def _z_keys(
-    counter: Buffer,
+    seat: Buffer,
     rows: Rows,
     axes: Buffer,
     low: Buffer,
@@ -48,10 +49,11 @@ def _z_keys(
     keys: Buffer,
 ) -> None:
     """A row's key is its cell's coordinates, bits interleaved by `spread`, above its own number."""
+    enlist(seat)
     count = len(axes)
-    counter, rows, axes, low, spread, keys = raw((counter, rows, axes, low, spread, keys))
+    seat, rows, axes, low, spread, keys = raw((seat, rows, axes, low, spread, keys))
     while True:
-        start, size = claim(counter, rows.n, BRANCH)
+        start, size = claim(seat, rows.n, BRANCH)
         if size <= 0:
             return
         for i in range(start, start + size):
@@ -72,11 +74,12 @@ def _enclose(low: Buffer, high: Buffer, d: int, boxes: Buffer, lane: int) -> Non
 
 
 @kernel
-def _grow(counter: Buffer, rows: Rows, tree: Tree, labels: Buffer, scratch: Buffer) -> None:
-    counter, rows, tree, labels, scratch = raw((counter, rows, tree, labels, scratch))
+def _grow(seat: Buffer, rows: Rows, tree: Tree, labels: Buffer, scratch: Buffer) -> None:
+    enlist(seat)
+    seat, rows, tree, labels, scratch = raw((seat, rows, tree, labels, scratch))
     d, area = rows.d, rows.d * LANES
     while True:
-        start, size = claim(counter, rows.n, BRANCH)
+        start, size = claim(seat, rows.n, BRANCH)
         if size <= 0:
             return
         branch = start // BRANCH
@@ -133,5 +136,7 @@ def build_tree(X: np.ndarray, rows: Rows, labels: np.ndarray, cached: bool, team
         boxes(-(-room // (BRANCH * LANES))),
         np.full(room // TWIG, -1, np.int32),
     )
-    team.run(rows.n * 20, lambda counter, _: _grow(counter, rows, tree, labels, np.empty(rows.d * LANES)))
+    Job(team, _grow, ((np.empty(rows.d * LANES),) for _ in range(team.size))).run(
+        rows.n * 20, rows, tree, labels
+    )
     return tree

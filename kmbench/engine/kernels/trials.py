@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.draws import find_chunk, find_row
 from kmbench.engine.kernels.jit import Buffer, Vector, inline, kernel
 from kmbench.engine.kernels.lanes import lane_sum, load, store
 from kmbench.engine.kernels.memory import aligned, raw, stack
-from kmbench.engine.kernels.rows import Rows, chunk_count, claim, weighted
+from kmbench.engine.kernels.rows import Rows, chunk_count, weighted
 from kmbench.engine.kernels.simd import LANES, minimum, splat
 from kmbench.engine.kernels.tiles import load_tile, new_tiles, tile_distances
 from kmbench.engine.shape import padded
-from kmbench.engine.team import Team
+from kmbench.engine.team import Job, Team
 
 _BRACKET = -1 + 2.0**-44 * np.array([[-1], [1]])  # past the rounding of a sum over the rows
 
@@ -36,13 +37,14 @@ def _catch_up(rows: Rows, state: State, first: int, tile: Buffer) -> Vector:
 
 
 @kernel
-def _try(counter: Buffer, rows: Rows, state: State, candidates: Buffer, tile: Buffer, gains: bool) -> None:
+def _try(seat: Buffer, rows: Rows, state: State, candidates: Buffer, gains: bool, tile: Buffer) -> None:
     """With `gains`, note what each candidate would take from the potentials, not what it would leave."""
+    enlist(seat)
     count, chunks = len(candidates), state.potentials.shape[1]
-    counter, rows, state, candidates, tile = raw((counter, rows, state, candidates, tile))
+    seat, rows, state, candidates, tile = raw((seat, rows, state, candidates, tile))
     totals = stack(np.float64)
     while True:
-        start, size = claim(counter, rows.n, rows.chunk)
+        start, size = claim(seat, rows.n, rows.chunk)
         if size <= 0:
             return
         for t in range(count):
@@ -81,6 +83,7 @@ class TileSeeder:
         closest[: rows.n], closest[rows.n :] = np.inf, 0
         self.state = State(closest, np.full(rows.d, np.nan), np.zeros((LANES, chunk_count(rows))))
         self.tiles = [new_tiles(rows.d) for _ in range(team.size)]
+        self.trial = Job(team, _try, zip(self.tiles))
 
     def offer(self, candidates: np.ndarray) -> np.ndarray:
         self.candidates, self.totals = candidates, self._sums(self.state, candidates, False)
@@ -102,8 +105,5 @@ class TileSeeder:
 
     def _sums(self, state: State, candidates: np.ndarray, gains: bool) -> list[float]:
         rows = self.rows
-        self.team.run(
-            rows.n * (2 + rows.d * (len(candidates) + 3) / 8),
-            lambda counter, t: _try(counter, rows, state, candidates, self.tiles[t], gains),
-        )
+        self.trial.run(rows.n * (2 + rows.d * (len(candidates) + 3) / 8), rows, state, candidates, gains)
         return state.potentials[: len(candidates)].sum(1).tolist()
