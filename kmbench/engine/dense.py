@@ -1,7 +1,6 @@
 """Dense rows in this process, in memory or mapped from a file, on the compiled kernels."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Protocol
 from weakref import proxy
 
@@ -9,16 +8,16 @@ import numpy as np
 
 from kmbench.engine.block import LocalBlock, Seeder, Step
 from kmbench.engine.kernels import columns, trials
-from kmbench.engine.kernels.coder import Coder, make_coders
+from kmbench.engine.kernels.coder import Coder, make_coder
+from kmbench.engine.kernels.frame import make_frame
 from kmbench.engine.kernels.ledger import Books
 from kmbench.engine.kernels.memory import aligned
 from kmbench.engine.kernels.plusplus import DenseSeeder
 from kmbench.engine.kernels.rows import as_rows, chunk_count, chunk_inertias, own_distances
-from kmbench.engine.kernels.screen import Frame, make_frame
 from kmbench.engine.result import Pass
 from kmbench.engine.shape import LANES, Shape, padded
 from kmbench.engine.sums import Grid
-from kmbench.engine.survey import Survey, typical_rows
+from kmbench.engine.survey import Survey
 from kmbench.engine.team import Team
 
 
@@ -43,29 +42,26 @@ class DenseBlock(LocalBlock):
     ) -> None:
         super().__init__(X, weights)
         self.team, self.memory, self.rows = team, memory, as_rows(X, weights)
+        self.frame = make_frame(X, weights)
         self._make_assigner = assigner
         self._assigner: Assigner | None = None
-        self._coders: list[Coder] = []
-
-    @cached_property
-    def frame(self) -> Frame:
-        return make_frame(typical_rows(self.X, self.weights))
+        self._coder: Coder | None = None
 
     @property
     def padded_labels(self) -> np.ndarray:
         """The labels, readable up to a whole vector past the last row."""
         return self._labels
 
-    def coders(self, bounds_bytes: int) -> list[Coder]:
-        """A coder per thread. The cache takes what the bounds leave, and outlasts an assigner."""
+    def coder(self, bounds_bytes: int) -> Coder:
+        """Its cache takes what the bounds leave, and outlasts an assigner."""
         room = max(0, self.shape.allowance(self.memory) - bounds_bytes)
-        if not self._coders or self._coders[0].cache.nbytes > room + 4 * LANES:
-            self._coders = []  # the old cache and the new one may not fit side by side
-            self._coders = make_coders(self.rows, self.frame, room, self.team.size)
-        return self._coders
+        if not self._coder or self._coder.cache.nbytes > room + 4 * LANES:
+            self._coder = None  # the old cache and the new one may not fit side by side
+            self._coder = make_coder(self.rows, self.frame, room, self.team.size)
+        return self._coder
 
     def release_codes(self) -> None:
-        self._coders = []
+        self._coder = None
 
     def survey(self) -> Survey:
         return columns.survey(self.rows, self.frame.origin[: self.d], self.team)
@@ -75,7 +71,7 @@ class DenseBlock(LocalBlock):
         if trials.suits(self.n, self.d, k):
             return trials.TileSeeder(self.rows, self.team)
         self.shape = Shape(self.n, self.d, k, self.X.itemsize, threads=self.team.size)
-        return DenseSeeder(self.rows, self.coders(DenseSeeder.ROW_BYTES * self.n), self.team, k)
+        return DenseSeeder(self.rows, self.coder(DenseSeeder.ROW_BYTES * self.n), self.team, k)
 
     def begin(self, k: int, grid: Grid) -> None:
         self._assigner = None

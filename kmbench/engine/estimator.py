@@ -19,7 +19,7 @@ from kmbench.engine import inference
 from kmbench.engine.catalog import NAMED
 from kmbench.engine.kmeans import best_fit, starts_from
 from kmbench.engine.loop import Rules
-from kmbench.engine.problem import METRICS, Problem, is_dask
+from kmbench.engine.problem import FLOATS, METRICS, Problem, is_dask
 from kmbench.engine.result import Pass
 from kmbench.engine.seeding import SEEDINGS, plusplus
 
@@ -44,7 +44,7 @@ def _problem(X: Any, sample_weight: Any, metric: str) -> Problem:
 def _is_ready(X: Any) -> bool:
     """Whether scikit-learn's validation would return X as it is. That costs more than a few rows do."""
     usual = type(X) is np.ndarray or (is_sparse(X) and X.format == "csr")
-    return usual and X.ndim == 2 and X.size > 0 and X.dtype in _ROWS["dtype"]
+    return usual and X.ndim == 2 and X.size > 0 and X.dtype in FLOATS
 
 
 def _draws(random_state: Any) -> np.random.RandomState:

@@ -4,7 +4,6 @@
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -54,7 +53,7 @@ def best_fit(
     """The first run with the least inertia. Executors round it differently, so a hair less does not count."""
     survey = block.survey()
     survey.check()
-    rules = replace(rules, tol=rules.tol * (block.d / problem.d))  # the mean variance is over all columns
+    rules = rules._replace(tol=rules.tol * (block.d / problem.d))  # the mean variance is over all columns
     best = None
     for start in starts:
         run = lloyd(block, survey, problem.centers(start), rules, problem.team, on_pass)
@@ -62,7 +61,7 @@ def best_fit(
             best = run
     assert best is not None
     best.labels[problem.blank] = -1
-    return replace(best, centers=problem.widened(best.centers))
+    return best._replace(centers=problem.widened(best.centers))
 
 
 def starts_from(

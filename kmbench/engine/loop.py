@@ -1,7 +1,7 @@
 """Lloyd's loop: centers, refills and stopping. It never touches a row; a block does."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,7 @@ from kmbench.engine.survey import Survey
 from kmbench.engine.team import Job, Team
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(NamedTuple):
     max_iter: int = 300
     tol: float = 1e-4
     unit_slack: float = 0  # if not 0, keep the centers' lengths this near to 1
@@ -57,13 +56,13 @@ def lloyd(
             changed[refilled] = 1
             refills += len(refilled) // 2
         before = centers.copy() if rules.unit_slack else centers
-        update.run(int(np.count_nonzero(changed)) * grid.rounders.size, sums, changed, centers, shifts)
+        update.run(min(k, 2 * passes[-1].moved) * grid.rounders.size, sums, changed, centers, shifts)
         if rules.unit_slack:
             shifts = _normalize(centers, before, changed, rules.unit_slack)
         if passes[-1].moved == 0 and not refilled:
             stop = "labels"
             break
-        if shifts.sum() <= threshold:
+        if np.add.reduce(shifts) <= threshold:
             stop = "tol"
             break
     if stop != "labels" or shifts.any():

@@ -1,6 +1,6 @@
 """Rows, weights and a metric, checked once and made into blocks."""
 
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from itertools import pairwise
 from typing import Any
@@ -13,6 +13,7 @@ from kmbench.data.shards import Shards
 from kmbench.data.spool import spare_memory
 from kmbench.engine.catalog import ALGORITHMS, check_options
 from kmbench.engine.composite import Composite
+from kmbench.engine.dense import DenseBlock
 from kmbench.engine.gpu import probe
 from kmbench.engine.group import Group
 from kmbench.engine.shape import MAX_COLUMNS
@@ -21,6 +22,7 @@ from kmbench.engine.team import Team
 from kmbench.engine.unit import unit_rows, unit_slack
 
 METRICS = ("euclidean", "cosine")
+FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 _WEIGHT_RANGE = 1e30
 _WIDE = 4096
 
@@ -147,17 +149,19 @@ def local_block(
 
         return NumpyBlock(X, weights, team)
     if not is_sparse(X):
-        from kmbench.engine.dense import DenseBlock
-
-        module, name = entry.assigner.split(".")
-        assigner = getattr(import_module(f"kmbench.engine.assigners.{module}"), name)
-        return DenseBlock(X, weights, team, memory, partial(assigner, **options))
+        return DenseBlock(X, weights, team, memory, partial(_assigner(entry.assigner), **options))
     if not entry.sparse:
         able = ", ".join(name for name, other in ALGORITHMS.items() if other.sparse)
         raise InputError(f"{algorithm} needs dense rows. For sparse ones, use one of {able}.")
     from kmbench.engine.sparse import SparseBlock
 
     return SparseBlock(X, weights, team, bounded=algorithm == "elkan")
+
+
+@cache
+def _assigner(path: str) -> Any:
+    module, name = path.split(".")
+    return getattr(import_module(f"kmbench.engine.assigners.{module}"), name)
 
 
 def is_dask(X: Any) -> bool:
@@ -170,9 +174,10 @@ def split_weights(weights: np.ndarray | None, starts: np.ndarray) -> list[np.nda
 
 
 def _working_rows(X: Any) -> Any:
-    dtype = X.dtype if X.dtype in (np.float32, np.float64) else np.float64
+    dtype = X.dtype if X.dtype in FLOATS else np.float64
     if isinstance(X, np.ndarray):
-        return np.require(np.asarray(X, dtype), requirements=("C", "A"))
+        X = np.ascontiguousarray(X, dtype)
+        return X if X.flags.aligned else X.copy()
     check_indices("X", X)
     X = X.tocsr().astype(dtype, copy=False)
     if not X.has_canonical_format:

@@ -1,15 +1,13 @@
 """What a run of the engine returns."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 Stop = Literal["labels", "tol", "max_iter"]
 
 
-@dataclass(frozen=True)
-class Pass:
+class Pass(NamedTuple):
     """One assignment of all the rows. A `tol` or `max_iter` stop adds one after the last iteration."""
 
     assigner: str
@@ -17,8 +15,7 @@ class Pass:
     moved: int
 
 
-@dataclass(frozen=True)
-class Fit:
+class Fit(NamedTuple):
     labels: np.ndarray  # (n,) int32; -1 for a row without direction under the cosine metric
     centers: np.ndarray  # (k, d) float64
     inertia: float

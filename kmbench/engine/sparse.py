@@ -48,21 +48,15 @@ class SparseBlock(LocalBlock):
         self._labels = np.full(self.n, -1, np.int32)
         self._books, self._columns = Books(grid, k, self.team), _make_columns(k, self.d)
         held = self.n if self.bounded else 0
-        self._bounds = csr.Bounds(
-            self.bounded, np.empty(held), aligned((held, self._columns.width), np.float64)
-        )
+        bounds = csr.Bounds(self.bounded, np.empty(held), aligned((held, self._columns.width), np.float64))
         self._transpose = Job(self.team, csr.transpose)
-        self._assign = Job(self.team, csr.assign, zip(self._books.ledgers))
+        self._assign = Job(
+            self.team, csr.assign, self.csr, self._columns, bounds, self._labels, self._books.ledger
+        )
 
     def step(self, centers: np.ndarray) -> Step:
         self._transpose.run(2 * centers.size, centers, self._columns)
-        distances, moved = self._assign.run(
-            self.panel_cycles * self._columns.width / LANES,
-            self.csr,
-            self._columns,
-            self._bounds,
-            self._labels,
-        )
+        distances, moved = self._assign.run(self.panel_cycles * self._columns.width / LANES)
         return Step(
             self._books.sums,
             self._books.close(),

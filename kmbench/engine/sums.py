@@ -11,8 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kmbench.engine.kernels.jit import Buffer, kernel
 from kmbench.engine.shape import HALF, padded
 from kmbench.engine.survey import Survey
+
+_ONE = np.ones(1)
 
 
 class Sums(NamedTuple):
@@ -32,22 +35,33 @@ class Grid(NamedTuple):
         return Sums(np.zeros((k, *self.rounders.shape)), np.zeros((k, len(self.weight_rounders))))
 
 
-def _rounders(bound: np.ndarray, grain: np.ndarray, n: int) -> np.ndarray:
-    # Two spare bits allow for the rounding itself, and for the two terms that make up a product.
-    top = np.frexp(bound)[1] + 2 - 53
-    step = 53 - 2 - n.bit_length()
-    lowest = np.where(np.isfinite(grain), np.frexp(np.maximum(grain, 5e-324))[1] - 1, top)
-    parts = 1 + max(0, math.ceil((top - lowest).max() / step))
-    return np.ldexp(1.5, np.maximum(top - step * np.arange(parts)[:, None], -1074) + 52)
+@kernel
+def _fill(peak: Buffer, weight: float, grain: Buffer, weight_grain: float, step: int, out: Buffer) -> int:
+    """Write the rounders of as many parts as `out` has rows, and return how many parts there must be."""
+    parts = 1
+    for f in range(len(peak)):
+        # Two spare bits allow for the rounding itself, and for the two terms that make up a product.
+        top, least = math.frexp(peak[f] * weight)[1] + 2 - 53, grain[f] * weight_grain
+        lowest = top if least == np.inf else math.frexp(least if least > 0 else 5e-324)[1] - 1
+        while top - step * (parts - 1) > lowest:
+            parts += 1
+        for p in range(len(out)):
+            out[p, f] = math.ldexp(1.5, 52 + (top - step * p if top - step * p > -1074 else -1074))
+    return parts
+
+
+def _rounders(peak: np.ndarray, grain: np.ndarray, width: int, survey: Survey) -> np.ndarray:
+    step, parts = 53 - 2 - survey.n.bit_length(), 2
+    while True:
+        out = np.zeros((parts, width))
+        parts = _fill(peak, survey.weight, grain, survey.weight_grain, step, out)
+        if parts <= len(out):
+            return out[:parts]
 
 
 def make_grid(survey: Survey) -> Grid:
-    d = len(survey.peak)
-    columns = _rounders(survey.peak * survey.weight, survey.grain * survey.weight_grain, survey.n)
-    rounders = np.ones((len(columns), padded(d, HALF)))
-    rounders[:, :d] = columns
-    weights = _rounders(np.array([survey.weight]), np.array([survey.weight_grain]), survey.n)
-    return Grid(rounders, weights.ravel())
+    columns = _rounders(survey.peak, survey.grain, padded(len(survey.peak), HALF), survey)
+    return Grid(columns, _rounders(_ONE, _ONE, 1, survey).ravel())
 
 
 def split(values: np.ndarray, rounders: np.ndarray) -> np.ndarray:

@@ -1,12 +1,12 @@
 """What one pass over the rows must learn before the first iteration."""
 
-from dataclasses import dataclass
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kmbench.data.errors import InputError
+from kmbench.engine.kernels.jit import Buffer, kernel
 
 # Within these magnitudes, float64 holds any weighted sum of squared distances.
 LARGEST = 1e130
@@ -19,8 +19,7 @@ def require_finite(holds: bool | np.bool_, subject: str = "X contains") -> None:
         raise InputError(f"{subject} NaN, infinity or a value beyond {LARGEST:g}.")
 
 
-@dataclass(frozen=True)
-class Survey:
+class Survey(NamedTuple):
     """Per column, but for the last three. Surveys of several blocks combine with `merge`."""
 
     peak: np.ndarray  # the largest magnitude
@@ -32,22 +31,17 @@ class Survey:
     weight_grain: float
 
     @classmethod
-    def from_moments(
-        cls,
-        peak: np.ndarray,
-        grain: np.ndarray,
-        origin: np.ndarray,
-        moments: np.ndarray,
-        n: int,
-        weights: np.ndarray | None,
+    def from_spans(
+        cls, spans: np.ndarray, origin: np.ndarray, n: int, weights: np.ndarray | None
     ) -> "Survey":
-        """`moments` are the weighted sums of x - origin and of its square."""
-        weight = float(n if weights is None else weights.sum())
-        with np.errstate(all="ignore"):
-            offset = moments[0] / (weight or 1)
-            scatter = np.maximum(moments[1] - moments[0] * offset, 0)
+        """`spans` is (any, 4, d or more), with an entry for each stretch of the rows.
+
+        That holds the peaks, the grains, and the weighted sums of x - origin and of its square.
+        """
+        weight, columns = float(n if weights is None else weights.sum()), np.empty((4, len(origin)))
+        _combine(spans, origin, weight or 1.0, columns)
         weight_grain = 1.0 if weights is None else float(grain_of(weights).min())
-        return cls(peak, grain, origin + offset, scatter, n, weight, weight_grain)
+        return cls(columns[0], columns[1], columns[2], columns[3], n, weight, weight_grain)
 
     @property
     def variance(self) -> float:
@@ -56,7 +50,7 @@ class Survey:
     def check(self, alone: bool = True) -> None:
         """Rows that are not `alone`, but go to centers from elsewhere, may be as small as they like."""
         peak = self.peak.max()
-        if not peak <= LARGEST or not np.isfinite(self.scatter.sum()):
+        if not peak <= LARGEST or not self.scatter.sum() < np.inf:
             column = int(np.argmax(~(self.peak <= LARGEST) | ~np.isfinite(self.scatter)))
             raise InputError(
                 f"column {column} contains NaN, infinity or a value beyond {LARGEST:g}, whose squared "
@@ -67,6 +61,19 @@ class Survey:
                 f"the largest value is {peak:g}: below {SMALLEST:g}, float64 cannot hold the squared "
                 "distances. Rescale the data."
             )
+
+
+@kernel
+def _combine(spans: Buffer, origin: Buffer, weight: float, columns: Buffer) -> None:
+    for f in range(len(origin)):
+        peak, grain, first, second = 0.0, np.inf, 0.0, 0.0
+        for s in range(len(spans)):
+            peak = peak if peak > spans[s, 0, f] else spans[s, 0, f]
+            grain = grain if grain < spans[s, 1, f] else spans[s, 1, f]
+            first, second = first + spans[s, 2, f], second + spans[s, 3, f]
+        scatter = second - first * (first / weight)
+        columns[0, f], columns[1, f], columns[2, f] = peak, grain, origin[f] + first / weight
+        columns[3, f] = 0.0 if scatter < 0 else scatter
 
 
 def merge(surveys: list[Survey]) -> Survey:
@@ -91,7 +98,9 @@ def merge(surveys: list[Survey]) -> Survey:
 def survey_in_numpy(X: Any, weights: np.ndarray | None, origin: np.ndarray) -> Survey:
     """For dense rows, or for CSR rows with an origin of zero."""
     n, d = X.shape
-    peak, grain, moments = np.zeros(d), np.full(d, np.inf), np.zeros((2, d))
+    span = np.zeros((4, d))
+    peak, grain, moments = span[0], span[1], span[2:]
+    grain[:] = np.inf
     height = max(1, 2**15 // d if isinstance(X, np.ndarray) else n * 2**18 // (X.nnz + 1))
     for start in range(0, n, height):
         rows = X[start : start + height]
@@ -111,7 +120,7 @@ def survey_in_numpy(X: Any, weights: np.ndarray | None, origin: np.ndarray) -> S
             np.minimum.at(grain, rows.indices, grain_of(values))
             weighted = values * np.repeat(shares, np.diff(rows.indptr))
             moments += np.bincount(rows.indices, weighted, d), np.bincount(rows.indices, weighted * values, d)
-    return Survey.from_moments(peak, grain, origin, moments, n, weights)
+    return Survey.from_spans(span[None], origin, n, weights)
 
 
 def grain_of(values: np.ndarray) -> np.ndarray:

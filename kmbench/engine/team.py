@@ -5,33 +5,35 @@ Numba's own pool they may be used from several callers at once.
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cache, partial
-from itertools import repeat
 from operator import is_
 from threading import Event, Thread
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numba import typeof
 
 from kmbench.data.resources import usable_cores
-from kmbench.engine.kernels.crew import ENTRY, MAILBOX, SEAT, TAKEN, launch, serve
+from kmbench.engine.kernels.crew import HEAD, MAILBOX, SEAT, TAKEN, launch, serve
 
 _HANDOVER = 8_000  # the cycles of work that repay a helper that is awake
 _WAKING = 5  # times that, for one that sleeps
 _PYTHON = 15  # and for a thread that needs the interpreter
 _LONG = 500_000_000
 _MOST = 4096  # threads
+_NOBODY = np.empty((0, MAILBOX), np.int64)
 
 
 class _Crew:
-    """Helper threads, which work for one caller at a time."""
+    """Helper threads, which work for one team at a time."""
+
+    idle: ClassVar[list["_Crew"]] = []
 
     def __init__(self) -> None:
-        self.mailboxes, self.size = np.zeros((_MOST, MAILBOX), np.int64), 1
+        self.mailboxes, self.size, self.home = np.zeros((_MOST, MAILBOX), np.int64), 1, _Crew.idle
 
     def grow(self, size: int) -> None:
         serve.compile(
@@ -45,18 +47,19 @@ class _Crew:
                 ).start()
 
 
-_idle: list[_Crew] = []
-
-
 @cache
 def _pool() -> ThreadPoolExecutor:
     """It starts a thread only when none is idle, and keeps it: starting one costs more than a small fit."""
     return ThreadPoolExecutor(_MOST, "kmbench")
 
 
+def _forget_threads() -> None:
+    _pool.cache_clear()
+    _Crew.idle = []
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)
-    os.register_at_fork(after_in_child=_idle.clear)
+    os.register_at_fork(after_in_child=_forget_threads)
 
 
 def default_threads() -> int:
@@ -66,46 +69,33 @@ def default_threads() -> int:
 
 
 class Job:
-    """A kernel to run many times. Arguments are converted only when they are other objects than last time.
+    """A kernel to run many times. It takes a seat, then the `fixed` arguments, then those of `run`.
 
-    The kernel takes a seat, then the arguments of `run`, then its thread's entry in `own`.
+    They are converted only when they are other objects than last time.
     """
 
-    def __init__(self, team: "Team", kernel: Any, own: Iterable[tuple[Any, ...]] = repeat(())) -> None:
-        self._kernel, self._supply = kernel, iter(own)
-        self._seats, self._filled = np.zeros((team.size, SEAT), np.int64), 0
-        self._shared: tuple[Any, ...] = ()  # the seats point into these
-        self._own: list[tuple[Any, ...]] = []
+    def __init__(self, team: "Team", kernel: Any, *fixed: Any) -> None:
+        self._team, self._kernel, self._fixed = team, kernel, fixed
+        self._memory = np.zeros(HEAD + SEAT * team.size, np.int64)
+        self._given: tuple[Any, ...] | None = None  # the memory points into these
 
-    def run(self, cycles: float, *shared: Any) -> tuple[int, int]:
+    def run(self, cycles: float, *given: Any) -> tuple[int, int]:
         """On as many threads as `cycles` of work repay. It adds up the counts that they return."""
-        members = min(len(self._seats), int(cycles / _HANDOVER)) or 1
-        if self._filled and not all(map(is_, shared, self._shared)):
-            self._seats[:, ENTRY] = self._filled = 0
-        self._shared = shared
-        while (t := self._filled) < members:
-            if t == len(self._own):
-                self._own.append(next(self._supply))
-            self._kernel(self._seats[t], *shared, *self._own[t])
-            assert self._seats[t, ENTRY], "the kernel must begin with `enlist`"
-            self._filled += 1
+        if self._given is None or (given and not all(map(is_, given, self._given))):
+            self._kernel(self._memory, *self._fixed, *given)
+            self._given = given
+        if cycles < 2 * _HANDOVER:
+            return launch(self._memory, _NOBODY, 1, False)
+        members = min(self._team.size, int(cycles / _HANDOVER))
         if cycles < _LONG:
-            return self._launch(members, cycles > _WAKING * _HANDOVER)
+            return launch(self._memory, self._team.muster(members), members, cycles > _WAKING * _HANDOVER)
         # Compiled code does not see Ctrl-C, so the caller only waits for a long pass.
-        taken = self._seats[:, TAKEN]
-        return _share([partial(self._launch, members, True)], False, partial(taken.fill, 2**62))[0]
+        return _share(
+            [lambda: launch(self._memory, self._team.muster(members), members, True)], False, self._end
+        )[0]
 
-    def _launch(self, members: int, wake: bool) -> tuple[int, int]:
-        try:
-            crew = _idle.pop()
-        except IndexError:
-            crew = _Crew()
-        try:
-            if crew.size < members:
-                crew.grow(members)
-            return launch(crew.mailboxes, self._seats, members, wake)
-        finally:
-            _idle.append(crew)
+    def _end(self) -> None:
+        self._memory[HEAD + TAKEN :: SEAT] = 2**62  # nothing is left to claim
 
 
 def _share(tasks: list[Callable[[], Any]], joining: bool, stop: Callable[[], None]) -> list[Any]:
@@ -124,12 +114,31 @@ def _share(tasks: list[Callable[[], Any]], joining: bool, stop: Callable[[], Non
 
 
 class Team:
+    """For one caller at a time."""
+
+    _crew: _Crew | None = None
+
     def __init__(self, threads: int | None = None) -> None:
         self.size = min(threads or default_threads(), _MOST)
 
+    def __del__(self) -> None:
+        if self._crew:
+            self._crew.home.append(self._crew)
+
+    def muster(self, members: int) -> np.ndarray:
+        """The mailboxes of that many threads, the caller among them."""
+        if not self._crew:
+            try:
+                self._crew = _Crew.idle.pop()
+            except IndexError:
+                self._crew = _Crew()
+        if self._crew.size < members:
+            self._crew.grow(members)
+        return self._crew.mailboxes
+
     def call(self, cycles: float, kernel: Any, *arguments: Any) -> tuple[int, int]:
-        """Run a kernel once, with the same arguments on every thread."""
-        return Job(self, kernel).run(cycles, *arguments)
+        """Run a job's kernel once."""
+        return Job(self, kernel, *arguments).run(cycles)
 
     def each(self, cycles: float, task: Callable[[Event, int], Any]) -> list[Any]:
         """Call a Python task(ended, member) on each thread that repays. An interrupt sets `ended`."""

@@ -11,7 +11,6 @@ from kmbench.data.spool import new_rows
 from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.jit import Buffer, kernel
 from kmbench.engine.kernels.lanes import lane_sum
-from kmbench.engine.kernels.memory import raw
 from kmbench.engine.kernels.rows import Rows, as_bytes, as_rows, request, store_values, values
 from kmbench.engine.kernels.simd import LANES, splat
 from kmbench.engine.team import Team
@@ -25,8 +24,7 @@ def unit_slack(dtype: np.dtype, d: int) -> float:
 @kernel
 def _measure(seat: Buffer, rows: Rows, lengths: Buffer) -> None:
     """Nothing is fused, so every CPU gets the same bits."""
-    enlist(seat)
-    seat, rows, lengths = raw((seat, rows, lengths))
+    seat, rows, lengths = enlist((seat, rows, lengths))
     while True:
         start, size = claim(seat, rows.n, rows.chunk)
         if size <= 0:
@@ -42,8 +40,7 @@ def _measure(seat: Buffer, rows: Rows, lengths: Buffer) -> None:
 
 @kernel
 def _divide(seat: Buffer, rows: Rows, lengths: Buffer, out: Buffer) -> None:
-    enlist(seat)
-    seat, rows, lengths, out = raw((seat, rows, lengths, out))
+    seat, rows, lengths, out = enlist((seat, rows, lengths, out))
     while True:
         start, size = claim(seat, rows.n, rows.chunk)
         if size <= 0:

@@ -75,20 +75,20 @@ class Service:
         return {"source": source.describe(self._adapter.module)}
 
     def fit(self, request: Message) -> Message:
-        steps: list[dict[str, Any]] = []
+        passes: list[tuple[Pass, float]] = []
         timeout = request["timeout"]
         begun = last = told = 0.0
 
         def on_pass(step: Pass) -> None:
             nonlocal last, told
             now = perf_counter()
-            steps.append(vars(step) | {"seconds": now - last})
+            passes.append((step, now - last))
             last = now
             if timeout is not None and now - begun > timeout:
                 raise TimeoutError
             if now - told > 0.5:
                 told = now
-                protocol.send(self._connection, {"passes": len(steps)})
+                protocol.send(self._connection, {"passes": len(passes)})
 
         job = replace(self._job(request), on_pass=on_pass)
         try:
@@ -99,8 +99,13 @@ class Service:
         except TimeoutError:
             if timeout is None or last - begun <= timeout:
                 raise
-            return {"status": "timeout", "steps": steps}
-        figures = {"seconds": seconds, "peak_bytes": peak.bytes, "peak_method": peak.method, "steps": steps}
+            return {"status": "timeout", "steps": _steps(passes)}
+        figures = {
+            "seconds": seconds,
+            "peak_bytes": peak.bytes,
+            "peak_method": peak.method,
+            "steps": _steps(passes),
+        }
         return vars(answer) | figures
 
     def seed(self, request: Message) -> Message:
@@ -131,6 +136,10 @@ class Service:
             raise Unsupported(refusal)
         rules = {key: request[key] for key in ("metric", "max_iter", "tol", "threads")}
         return Job(X, weights, **rules, memory=request.get("memory"), settled=request.get("settled", False))
+
+
+def _steps(passes: list[tuple[Pass, float]]) -> list[dict[str, Any]]:
+    return [step._asdict() | {"seconds": seconds} for step, seconds in passes]
 
 
 def _failure(error: Exception) -> Message:

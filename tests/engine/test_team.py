@@ -9,30 +9,30 @@ import pytest
 from kmbench.engine import team
 from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.jit import kernel
-from kmbench.engine.kernels.memory import fetch_add, raw
+from kmbench.engine.kernels.memory import fetch_add, tallies
 from kmbench.engine.team import Job, Team
 
 PLENTY = 1e7  # cycles
 
 
 @kernel
-def visit(seat, visits, chunk, effort, own):
-    enlist(seat)
+def visit(seat, own, visits, chunk, effort):
+    seat, own = enlist((seat, own))
     rows = chunks = 0
     while True:
-        start, size = claim(raw(seat), len(visits), chunk)
+        start, size = claim(seat, len(visits), chunk)
         if size <= 0:
             return rows, chunks
         for i in range(start, start + size):
             visits[i] += 1
         for _ in range(effort):
-            fetch_add(raw(own), 1)
+            fetch_add(own, 1)
         rows, chunks = rows + size, chunks + 1
 
 
 def visitor(threads):
-    own = np.zeros((threads, 16), np.int64)
-    return Job(Team(threads), visit, zip(own)), own[:, 0]
+    own = tallies(threads, 1, np.int64)
+    return Job(Team(threads), visit, own), own.rows[:, 0]
 
 
 @pytest.mark.parametrize("threads", [1, 2, 3, 16])
@@ -77,7 +77,7 @@ def test_the_caller_does_all_the_work_when_no_thread_can_start(monkeypatch):
     def refuse(_):
         raise RuntimeError("can't start new thread")
 
-    monkeypatch.setattr(team, "_idle", [])
+    monkeypatch.setattr(team._Crew, "idle", [])
     monkeypatch.setattr(threading.Thread, "start", refuse)
     job, work = visitor(4)
     assert job.run(PLENTY, np.zeros(100, np.int64), 10, 1) == (100, 10)

@@ -63,7 +63,7 @@ class Auto:
         self.lost += self.loss
         counts = self.current.assign(centers)
         if isinstance(self.current, Screened) and counts.moved:
-            shape, before, self.settled = self.block.shape, self.settled, self.current.settled()
+            shape, before, self.settled = self.block.shape, self.settled, self.current.course.settled.item()
             if (self.settled - before) * (_SETTLING + 4 * shape.d) > 2 * shape.n * (shape.k + 16) * (
                 shape.d + 1
             ):

@@ -19,9 +19,9 @@ from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.jit import Buffer, inline, kernel, routine
 from kmbench.engine.kernels.lanes import bits, lane_min, load, lowest_bit, store
 from kmbench.engine.kernels.ledger import Ledger, relabel
-from kmbench.engine.kernels.memory import aligned, prefetch, raw
+from kmbench.engine.kernels.memory import aligned, prefetch, scratch
 from kmbench.engine.kernels.panels import Panels, panel_bounds
-from kmbench.engine.kernels.race import Race
+from kmbench.engine.kernels.race import Course, make_race
 from kmbench.engine.kernels.rows import Rows, distance, is_nearer, request
 from kmbench.engine.kernels.screen import Codes, U, above, below
 from kmbench.engine.kernels.simd import LANES, lane_numbers, minimum, splat, where
@@ -106,19 +106,19 @@ def _search(
 def _assign(
     seat: Buffer,
     rows: Rows,
+    coder: Coder,
+    course: Course,
     panels: Panels,
+    ledger: Ledger,
     labels: Buffer,
     bounds: Bounds,
-    fresh: bool,
-    coder: Coder,
-    race: Race,
-    ledger: Ledger,
     squares: Buffer,
+    fresh: Buffer,
 ) -> tuple[int, int]:
-    enlist(seat)
-    seat, rows, coder, race, panels, ledger, labels, bounds, squares = raw(
-        (seat, rows, coder, race, panels, ledger, labels, bounds, squares)
+    seat, rows, coder, course, panels, ledger, labels, bounds, squares, fresh = enlist(
+        (seat, rows, coder, course, panels, ledger, labels, bounds, squares, fresh)
     )
+    race = make_race(course, rows.chunk)
     distances = moved = 0
     while True:
         start, size = claim(seat, rows.n, rows.chunk)
@@ -126,7 +126,7 @@ def _assign(
             return distances, moved
         # Each test runs over a list of rows and leaves a shorter one, so that it needs no branch.
         which, own, count, unit = race.which, race.to, 0, coder.frame.unit
-        if fresh:
+        if fresh[0]:
             codes, count = fetch(rows, coder, start, size, coder.every, size), size
             for r in range(size):
                 lower = bounds.lower + (start + r) * bounds.width
@@ -143,13 +143,13 @@ def _assign(
             squares[which[m] - start] = squared = _measure(rows, which[m], panels, bounds, own[m], unit)
             bounds.upper[which[m]] = above(squared, unit)
         listed = 0
-        for m in range(count if fresh else _keep_threatened(bounds, which, own, count)):
+        for m in range(count if fresh[0] else _keep_threatened(bounds, which, own, count)):
             i = which[m]
             best, more = _search(rows, i, panels, bounds, own[m], squares[i - start], unit)
             which[listed], own[listed], measured = i, best, measured + more
             listed += best != labels[i]
         relabel(rows, ledger, labels, which, own, listed)
-        distances, moved = distances + (size * panels.k if fresh else measured), moved + listed
+        distances, moved = distances + (size * panels.k if fresh[0] else measured), moved + listed
 
 
 class Elkan(Screened):
@@ -169,14 +169,14 @@ class Elkan(Screened):
             aligned((k, width), np.float32),
             np.empty(k, np.float32),
         )
-        self.employ(_assign, np.empty((block.team.size, block.rows.chunk)))
+        self.employ(_assign, self.bounds, scratch(block.team.size, block.rows.chunk, np.float64), self.fresh)
 
     def assign(self, centers: np.ndarray) -> Pass:
         bounds, k = self.bounds, len(centers)
         self.pack(centers)
-        if not self.fresh:
+        if not self.fresh[0]:
             with np.errstate(over="ignore"):
                 bounds.drift[:k] = (bounds.drift[:k] + self.panels.shift) * np.float32(1 + 4 * U)
         self.tabulate(bounds.table)
         bounds.table.min(1, out=bounds.clear)
-        return self.sweep(bounds, self.fresh)
+        return self.sweep()

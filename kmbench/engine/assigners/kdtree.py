@@ -15,7 +15,7 @@ from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.jit import Buffer, inline, kernel
 from kmbench.engine.kernels.lanes import append, bits, load, lowest_bit, store
 from kmbench.engine.kernels.ledger import Ledger, relabel
-from kmbench.engine.kernels.memory import aligned, prefetch, raw, stack
+from kmbench.engine.kernels.memory import prefetch, scratch, stack
 from kmbench.engine.kernels.rows import Rows, request
 from kmbench.engine.kernels.simd import HALF, LANES, lane_numbers, splat
 from kmbench.engine.kernels.tiles import gather_tile, load_tile, nearest, new_tiles
@@ -36,7 +36,7 @@ class Plan(NamedTuple):
 
 
 class Work(NamedTuple):
-    """One thread's scratch."""
+    """Each thread's scratch."""
 
     tiles: Buffer  # room for two
     of_branch: Buffer  # the candidates at each level
@@ -49,10 +49,9 @@ class Work(NamedTuple):
 
 
 @kernel
-def _sift_trunks(seat: Buffer, trunks: Buffer, d: int, plan: Plan, work: Buffer) -> None:
-    enlist(seat)
+def _sift_trunks(seat: Buffer, work: Buffer, d: int, trunks: Buffer, plan: Plan) -> None:
     count = len(plan.masks)
-    seat, trunks, plan, work = raw((seat, trunks, plan, work))
+    seat, trunks, plan, work = enlist((seat, trunks, plan, work))
     while True:
         t, size = claim(seat, count, 1)
         if size <= 0:
@@ -116,10 +115,9 @@ def _assign_twig(
 
 @kernel
 def _assign(
-    seat: Buffer, rows: Rows, tree: Tree, plan: Plan, labels: Buffer, work: Work, ledger: Ledger
+    seat: Buffer, rows: Rows, work: Work, ledger: Ledger, labels: Buffer, tree: Tree, plan: Plan
 ) -> tuple[int, int]:
-    enlist(seat)
-    seat, rows, tree, plan, work, ledger, labels = raw((seat, rows, tree, plan, work, ledger, labels))
+    seat, rows, tree, plan, work, ledger, labels = enlist((seat, rows, tree, plan, work, ledger, labels))
     distances = moved = in_branch = 0
     while True:
         start, size = claim(seat, rows.n, BRANCH)
@@ -151,20 +149,14 @@ class KdTree:
     """With few centers, it scores them all until that has cost as much as the index would."""
 
     def __init__(self, block: DenseBlock, centers: np.ndarray, indexed: bool = True) -> None:
-        k, members = len(centers), range(block.team.size)
+        k, team = len(centers), block.team
         self.block, self.tree = block, no_tree(block.padded_labels)
         masks = np.empty((-(-block.n // (BRANCH * LANES)), k), np.int32)
         self.plan = Plan(k, centers, np.arange(k, dtype=np.int32), masks)
-        work = [
-            Work(
-                new_tiles(block.d, 2),
-                *aligned((5, k + LANES), np.int32),
-                *aligned((2, BRANCH + LANES), np.int32),
-            )
-            for _ in members
-        ]
-        self.sift = Job(block.team, _sift_trunks, [(own.tiles,) for own in work])
-        self.sweep = Job(block.team, _assign, zip(work, block.books.ledgers, strict=True))
+        sizes = [k + LANES] * 5 + [BRANCH + LANES] * 2
+        work = Work(new_tiles(team.size, block.d, 2), *(scratch(team.size, size, np.int32) for size in sizes))
+        self.sift = Job(team, _sift_trunks, work.tiles, block.d)
+        self.sweep = Job(team, _assign, block.rows, work, block.books.ledger, block.padded_labels)
         self.indexed, self.debt, self.distances = indexed, 0, block.n * k
 
     def assign(self, centers: np.ndarray) -> Pass:
@@ -178,7 +170,7 @@ class KdTree:
             self.plan = self.plan._replace(centers=centers)
         tree, plan = self.tree, self.plan
         if tree.built:
-            self.sift.run(plan.masks.size * 8 * d, tree.trunks, d, plan)
+            self.sift.run(plan.masks.size * 8 * d, tree.trunks, plan)
         cycles = block.n * 3 + self.distances * (d + 1) / 8
-        self.distances, moved = self.sweep.run(cycles, block.rows, tree, plan, block.padded_labels)
+        self.distances, moved = self.sweep.run(cycles, tree, plan)
         return Pass("kdtree", self.distances, moved)

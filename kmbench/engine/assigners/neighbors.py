@@ -15,9 +15,9 @@ from kmbench.engine.kernels.coder import Coder, fetch
 from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.jit import Buffer, inline, kernel
 from kmbench.engine.kernels.ledger import Ledger, relabel
-from kmbench.engine.kernels.memory import aligned, raw, recast
+from kmbench.engine.kernels.memory import aligned, recast, scratch, tallies
 from kmbench.engine.kernels.panels import Panels
-from kmbench.engine.kernels.race import Race, finish, search
+from kmbench.engine.kernels.race import Course, finish, make_race, search
 from kmbench.engine.kernels.rows import Rows, distance, is_nearer
 from kmbench.engine.kernels.screen import above
 from kmbench.engine.result import Pass
@@ -32,7 +32,7 @@ class Lists(NamedTuple):
     least: Buffer  # (k,) float32: a row's reach is its own distance, clipped to [least, most] of its cluster
     most: Buffer
     frozen: Buffer  # (k,) uint8: clusters whose rows cannot move
-    # The rest is one thread's.
+    # Each thread has its own of the rest.
     radius: Buffer  # (k,) float32: at least the distance of each row that ends in the cluster
     todo: Buffer
     upper: Buffer
@@ -63,17 +63,17 @@ def _walk(rows: Rows, i: int, panels: Panels, lists: Lists, own: int, unit: floa
 def _assign(
     seat: Buffer,
     rows: Rows,
-    panels: Panels,
-    labels: Buffer,
     coder: Coder,
-    race: Race,
+    course: Course,
+    panels: Panels,
     ledger: Ledger,
+    labels: Buffer,
     lists: Lists,
 ) -> tuple[int, int]:
-    enlist(seat)
-    seat, rows, coder, race, panels, ledger, labels, lists = raw(
-        (seat, rows, coder, race, panels, ledger, labels, lists)
+    seat, rows, coder, course, panels, ledger, labels, lists = enlist(
+        (seat, rows, coder, course, panels, ledger, labels, lists)
     )
+    race = make_race(course, rows.chunk)
     distances = moved = 0
     while True:
         start, size = claim(seat, rows.n, rows.chunk)
@@ -114,24 +114,12 @@ class Neighbors(Screened):
         self.table = aligned((k, width), np.float32)
         self.least, self.most = np.zeros(k, np.float32), np.full(k, np.inf, np.float32)
         self.frozen = np.zeros(k, np.uint8)
-        self.radii = np.zeros((len(self.coders), width + LANES), np.float32)[:, :k]
-        self.label_mask = 2 ** (width - 1).bit_length() - 1
-        lists = [
-            Lists(
-                width,
-                self.table,
-                self.label_mask,
-                3 + k // 10,
-                self.least,
-                self.most,
-                self.frozen,
-                radius,
-                np.empty(chunk, np.int32),
-                *aligned((2, chunk), np.float32),
-            )
-            for radius in self.radii
-        ]
-        self.employ(_assign, lists)
+        threads = block.team.size
+        radii = tallies(threads, k, np.float32)
+        self.radii, self.label_mask = radii.rows[:, :k], 2 ** (width - 1).bit_length() - 1
+        own = (scratch(threads, chunk, dtype) for dtype in (np.int32, np.float32, np.float32))
+        shared = width, self.table, self.label_mask, 3 + k // 10, self.least, self.most, self.frozen
+        self.employ(_assign, Lists(*shared, radii, *own))
 
     def plan(self, centers: np.ndarray) -> None:
         """Set `least`, `most` or `frozen`. The table is not sorted yet, and every row has a label."""

@@ -1,13 +1,12 @@
-"""What the assigners on the screen share: the packed centers, the coders and a race per thread."""
+"""What the assigners on the screen share: the packed centers, the coder and the race."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from kmbench.engine.dense import DenseBlock
 from kmbench.engine.kernels.panels import make_panels, pack, tabulate
-from kmbench.engine.kernels.race import make_race
+from kmbench.engine.kernels.race import make_course
 from kmbench.engine.kernels.rows import as_rows
 from kmbench.engine.result import Pass
 from kmbench.engine.team import Job
@@ -19,41 +18,33 @@ class Screened:
     def __init__(self, block: DenseBlock, order: np.ndarray, span: int, bounds_bytes: int) -> None:
         self.block = block
         self.panels = make_panels(order, block.d)
-        self.coders = block.coders(bounds_bytes)
-        self.races = [make_race(block.rows.chunk, len(order), span) for _ in self.coders]
-        self.fresh = True  # no bounds are known yet
+        self.coder = block.coder(bounds_bytes)
+        self.course = make_course(block.rows.chunk, len(order), span, block.team.size)
+        self.fresh = np.array([1])  # until the first pass, no bounds are known
         self._centers: np.ndarray | None = None
         self._distances = block.n * len(order)
-        self._pack = Job(block.team, pack, [(block.frame, self.coders[0].tile)])
-        self._tabulate = Job(block.team, tabulate)
-
-    def settled(self) -> int:
-        """How many float64 distances near ties have taken so far."""
-        return sum(int(race.settled[0]) for race in self.races)
+        self._base, self._each = block.n * 4, block.d / 40 + 1  # the cycles of a pass, and of a distance
 
     def pack(self, centers: np.ndarray) -> None:
         if centers is not self._centers:  # the loop moves them in place
-            self._centers, self._center_rows = centers, as_rows(centers)
-        self._pack.run(0, self.panels, self._center_rows)
+            frame, tile = self.coder.frame, self.coder.tile
+            self._centers, self._pack = (
+                centers,
+                Job(self.block.team, pack, frame, tile, self.panels, as_rows(centers)),
+            )
+        self._pack.run(0)
 
     def tabulate(self, table: np.ndarray) -> None:
         """table[a, j] <= half the distance between centers a and j, for panels in label order."""
-        self._tabulate.run(table.size * (self.block.d / 30 + 2), self.panels, table)
+        self.block.team.call(table.size * (self.block.d / 30 + 2), tabulate, self.panels, table)
 
-    def employ(self, kernel: Any, *own: Iterable[Any]) -> None:
-        """Name the kernel of `sweep`, and what each thread passes it after its coder, race and ledger."""
-        self._sweep = Job(
-            self.block.team,
-            kernel,
-            zip(self.coders, self.races, self.block.books.ledgers, *own, strict=False),
-        )
-
-    def sweep(self, *shared: Any) -> Pass:
-        """Run the kernel over all rows. It takes `shared` after the rows, the panels and the labels."""
+    def employ(self, kernel: Any, *extra: Any) -> None:
+        """Name the kernel that `sweep` runs over all rows. It takes the arguments below, then `extra`."""
         block = self.block
-        cycles = block.n * 4 + self._distances * (block.d / 40 + 1)
-        self._distances, moved = self._sweep.run(
-            cycles, block.rows, self.panels, block.padded_labels, *shared
-        )
-        self.fresh = False
+        usual = block.rows, self.coder, self.course, self.panels, block.books.ledger, block.padded_labels
+        self._sweep = Job(block.team, kernel, *usual, *extra)
+
+    def sweep(self) -> Pass:
+        self._distances, moved = self._sweep.run(self._base + self._distances * self._each)
+        self.fresh[0] = 0
         return Pass(self.name, self._distances, moved)

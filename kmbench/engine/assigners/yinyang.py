@@ -18,9 +18,9 @@ from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.jit import Buffer, inline, kernel, routine
 from kmbench.engine.kernels.lanes import append, bits, gather, load, store
 from kmbench.engine.kernels.ledger import Ledger, relabel
-from kmbench.engine.kernels.memory import aligned, prefetch, raw
+from kmbench.engine.kernels.memory import prefetch, scratch
 from kmbench.engine.kernels.panels import Panels, errors_of, pair_score
-from kmbench.engine.kernels.race import Race, enter, finish, scan, search
+from kmbench.engine.kernels.race import Course, Race, enter, finish, make_race, scan, search
 from kmbench.engine.kernels.rows import Rows
 from kmbench.engine.kernels.screen import Codes, U, request_code, upper_bound
 from kmbench.engine.kernels.simd import LANES, lane_numbers, minimum, muladd, splat, where
@@ -32,7 +32,7 @@ class Bounds(NamedTuple):
     upper: Buffer
     lower: Buffer  # in the order of `bound_at`
     kept: bool  # otherwise they are one chunk's scratch
-    # The rest is one thread's.
+    # Each thread has its own of the rest.
     drift: Buffer  # (groups, 2) float32: the two largest shifts in each group
     fastest: Buffer  # (groups,) int32: the center with the largest
     queues: (
@@ -134,18 +134,18 @@ def _queue(race: Race, panels: Panels, bounds: Bounds, size: int, stride: int, l
 def _assign(
     seat: Buffer,
     rows: Rows,
-    panels: Panels,
-    labels: Buffer,
-    fresh: bool,
     coder: Coder,
-    race: Race,
+    course: Course,
+    panels: Panels,
     ledger: Ledger,
+    labels: Buffer,
     bounds: Bounds,
+    fresh: Buffer,
 ) -> tuple[int, int]:
-    enlist(seat)
-    seat, rows, coder, race, panels, ledger, labels, bounds = raw(
-        (seat, rows, coder, race, panels, ledger, labels, bounds)
+    seat, rows, coder, course, panels, ledger, labels, bounds, fresh = enlist(
+        (seat, rows, coder, course, panels, ledger, labels, bounds, fresh)
     )
+    race = make_race(course, rows.chunk)
     _find_drifts(race, panels, bounds)
     stride = rows.chunk + LANES
     todo = bounds.queues + (race.groups * stride if _tightens(race) else 0)
@@ -159,7 +159,7 @@ def _assign(
             return distances, moved
         offset = start if bounds.kept else 0
         upper, lower = bounds.upper + offset, bounds.lower + offset * race.groups
-        whole = fresh
+        whole = fresh[0] == 1 or not bounds.kept
         if not whole:
             count = _loosen(race, panels, bounds, labels + start, size, upper, lower, todo)
             if count == 0:
@@ -207,34 +207,28 @@ class Yinyang(Screened):
     def __init__(self, block: DenseBlock, centers: np.ndarray) -> None:
         span = self.span(block)
         groups, chunk = group_count(block.shape, span), block.rows.chunk
-        held = padded(block.n, LANES) if self.keeps_bounds else chunk
         super().__init__(
             block,
             group_order(centers, span * LANES),
             span,
             self.keeps_bounds * group_bytes(block.shape, span),
         )
-
-        def new_bounds() -> tuple[np.ndarray, np.ndarray]:
-            return aligned(held, np.float32), aligned(held * groups, np.float32)
-
-        shared = new_bounds() if self.keeps_bounds else None
-        bounds = [
-            Bounds(
-                *(shared or new_bounds()),
-                self.keeps_bounds,
-                np.zeros((groups + LANES, 2), np.float32),
-                np.zeros(groups + LANES, np.int32),
-                np.empty((groups + 1, chunk + LANES), np.int32),
-                np.zeros(groups + LANES, np.int32),
-            )
-            for _ in self.coders
-        ]
-        self.employ(_assign, bounds)
+        threads = block.team.size
+        copies, held = (1, padded(block.n, LANES)) if self.keeps_bounds else (threads, chunk)
+        bounds = Bounds(
+            scratch(copies, held, np.float32),
+            scratch(copies, held * groups, np.float32),
+            self.keeps_bounds,
+            scratch(threads, 2 * groups, np.float32),
+            scratch(threads, groups, np.int32, zero=True),
+            scratch(threads, (groups + 1) * (chunk + LANES), np.int32),
+            scratch(threads, groups, np.int32),
+        )
+        self.employ(_assign, bounds, self.fresh)
 
     def span(self, block: DenseBlock) -> int:
         return group_span(block.shape, block.memory)
 
     def assign(self, centers: np.ndarray) -> Pass:
         self.pack(centers)
-        return self.sweep(self.fresh or not self.keeps_bounds)
+        return self.sweep()

@@ -18,10 +18,10 @@ from kmbench.engine.gpu import device, exact, screen
 from kmbench.engine.gpu.device import DEVICE, download, upload
 from kmbench.engine.gpu.seeder import GpuSeeder
 from kmbench.engine.gpu.slab import Slab, Vectors, make_slabs
-from kmbench.engine.kernels.screen import make_frame
+from kmbench.engine.kernels.frame import make_frame
 from kmbench.engine.result import Pass
 from kmbench.engine.sums import Grid, Sums
-from kmbench.engine.survey import Survey, merge, typical_rows
+from kmbench.engine.survey import Survey, merge
 
 
 class GpuBlock(LocalBlock):
@@ -32,7 +32,7 @@ class GpuBlock(LocalBlock):
             raise InputError(f"gpu needs a build of PyTorch that can use this GPU, not {torch.__version__}.")
         if self.d > screen.MAX_COLUMNS:
             raise InputError(f"gpu takes up to {screen.MAX_COLUMNS:,} columns, and the data has {self.d:,}.")
-        origin, self._unit, _ = make_frame(typical_rows(X, weights))
+        origin, self._unit, _ = make_frame(X, weights)
         self._origin = origin[: self.d]
         self._frame = upload(np.append(self._origin, self._unit))
         self.slabs = make_slabs(X, weights, self._frame, device.free_bytes())

@@ -130,9 +130,9 @@ def move(
     launch(_move, len(rows), X, weights, rows, before, after, *books, *counts, **tiling(X.shape[1]))
 
 
-def scan(X: torch.Tensor, weights: torch.Tensor | None, origin: torch.Tensor) -> tuple[np.ndarray, ...]:
-    """Each column's peak, grain and two moments, for `Survey.from_moments`."""
+def scan(X: torch.Tensor, weights: torch.Tensor | None, origin: torch.Tensor) -> np.ndarray:
+    """Each column's peak, grain and two moments, for `Survey.from_spans`."""
     (n, d), sizes = X.shape, tiling(X.shape[1]) | {"HEIGHT": 2048}
     out = origin.new_empty((triton.cdiv(n, sizes["HEIGHT"]), 4, d))
     launch(_scan, n, X, weights, origin, out, across=triton.cdiv(d, sizes["STEP"]), **sizes)
-    return download(out[:, 0].amax(0)), download(out[:, 1].amin(0)), download(out[:, 2:].sum(0))
+    return download(torch.vstack([out[:, 0].amax(0), out[:, 1].amin(0), out[:, 2:].sum(0)])[None])

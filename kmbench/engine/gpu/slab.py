@@ -43,8 +43,8 @@ class Slab:
         return self.resident or Vectors(upload(self._X), self._frame)
 
     def survey(self, origin: np.ndarray) -> Survey:
-        peak, grain, moments = exact.scan(self.load().values, self.weights, self._frame)
-        return Survey.from_moments(peak, grain, origin, moments, self.n, self._weights)
+        spans = exact.scan(self.load().values, self.weights, self._frame)
+        return Survey.from_spans(spans, origin, self.n, self._weights)
 
     def weighted(self, values: torch.Tensor) -> torch.Tensor:
         return values if self.weights is None else values * self.weights

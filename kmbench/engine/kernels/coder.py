@@ -4,48 +4,36 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kmbench.engine.kernels.frame import Frame
 from kmbench.engine.kernels.jit import Buffer, inline
-from kmbench.engine.kernels.memory import aligned
+from kmbench.engine.kernels.memory import aligned, scratch
 from kmbench.engine.kernels.rows import Rows
-from kmbench.engine.kernels.screen import Codes, Frame, encode
+from kmbench.engine.kernels.screen import Codes, encode
 from kmbench.engine.kernels.simd import LANES
 from kmbench.engine.shape import code_words
 
 
 class Coder(NamedTuple):
-    """One thread's. All share the cache."""
-
     frame: Frame
     cache: Buffer  # the codes of rows [0, cached)
     cached: int
     filled: Buffer  # per chunk: whether its codes are in the cache yet
-    scratch: Buffer  # the codes of one chunk
+    scratch: Buffer  # each thread's: the codes of one chunk
     stride: int
-    tile: Buffer
+    tile: Buffer  # each thread's
     every: Buffer  # 0, 1, 2, ... for one chunk
 
 
-def make_coders(rows: Rows, frame: Frame, cache_bytes: float, threads: int) -> list[Coder]:
+def make_coder(rows: Rows, frame: Frame, cache_bytes: float, threads: int) -> Coder:
     stride = code_words(rows.d)
     room = int(min(rows.n, cache_bytes / (4 * stride)))
     cached = room if room == rows.n else room - room % rows.chunk
     cache = aligned(cached * stride + LANES, np.int32)  # `pair_score` reads whole vectors
     filled = np.zeros(cached // rows.chunk + 1, np.uint8)
     every = np.arange(rows.chunk, dtype=np.int32)
-    spare = min(rows.chunk, rows.n - cached) * stride + LANES
-    return [
-        Coder(
-            frame,
-            cache,
-            cached,
-            filled,
-            aligned(spare, np.int32),
-            stride,
-            aligned((LANES, len(frame.origin)), np.float32),
-            every,
-        )
-        for _ in range(threads)
-    ]
+    spare = scratch(threads, min(rows.chunk, rows.n - cached) * stride + LANES, np.int32)
+    tile = scratch(threads, LANES * len(frame.origin), np.float32)
+    return Coder(frame, cache, cached, filled, spare, stride, tile, every)
 
 
 @inline

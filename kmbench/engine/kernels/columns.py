@@ -34,8 +34,7 @@ def _grain(x: Vector) -> Vector:
 
 @kernel
 def _scan(seat: Buffer, rows: Rows, origin: Buffer, span: int, width: int, out: Buffer) -> None:
-    enlist(seat)
-    seat, rows, origin, out = raw((seat, rows, origin, out))
+    seat, rows, origin, out = enlist((seat, rows, origin, out))
     height = 4 + 1024 // rows.d  # rows whose columns are all visited while they are in the L1 cache
     zero = splat_half(0.0)
     while True:
@@ -46,8 +45,10 @@ def _scan(seat: Buffer, rows: Rows, origin: Buffer, span: int, width: int, out: 
             bottom = top + height if top + height < start + size else start + size
             for f in range(0, rows.d, HALF):
                 at = out + (start // span * 4 * width + f)
-                peak, grain = load_half(at), load_half(at + width)
-                first, second = load_half(at + 2 * width), load_half(at + 3 * width)
+                peak, grain, first, second = zero, zero + np.inf, zero, zero
+                if top > start:
+                    peak, grain = load_half(at), load_half(at + width)
+                    first, second = load_half(at + 2 * width), load_half(at + 3 * width)
                 center = load_first(origin + f, rows.d - f, zero)
                 for i in range(top, bottom):
                     x = values(rows, i, f, zero)
@@ -65,14 +66,9 @@ def _scan(seat: Buffer, rows: Rows, origin: Buffer, span: int, width: int, out: 
 def survey(rows: Rows, origin: np.ndarray, team: Team) -> Survey:
     span = max(rows.chunk, -(-rows.n // 128))
     width = padded(rows.d, HALF)
-    out = np.zeros((-(-rows.n // span), 4, width))
-    out[:, 1] = np.inf
+    out = np.empty((-(-rows.n // span), 4, width))
     team.call(rows.n * width / 2, _scan, rows, origin, span, width, out)
-    out = out[:, :, : rows.d]
-    with np.errstate(all="ignore"):
-        moments = out[:, 2:].sum(0)
-    weights = rows.weights if rows.weighted else None
-    return Survey.from_moments(out[:, 0].max(0), out[:, 1].min(0), origin, moments, rows.n, weights)
+    return Survey.from_spans(out, origin, rows.n, rows.weights if rows.weighted else None)
 
 
 @kernel
@@ -92,4 +88,4 @@ def survey_sparse(csr: Csr, d: int, weights: np.ndarray | None) -> Survey:
     out = np.zeros((d, 4))
     out[:, 1] = np.inf
     _scan_stored(csr, out)
-    return Survey.from_moments(out[:, 0], out[:, 1], np.zeros(d), out.T[2:], csr.rows.n, weights)
+    return Survey.from_spans(np.ascontiguousarray(out.T)[None], np.zeros(d), csr.rows.n, weights)

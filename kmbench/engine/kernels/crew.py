@@ -1,8 +1,8 @@
 """Handing a kernel to other threads in about a microsecond, without the interpreter.
 
-A job has a `seat` for each thread. Calling a kernel with an empty seat only notes the kernel and its
-arguments there, and `launch` then runs it any number of times. Each helper thread watches a mailbox for the
-address of a seat. Work is claimed in chunks, so the caller never waits for a helper that has not started.
+Calling a kernel with a job's memory only notes the kernel and its arguments there. `launch` then runs it any
+number of times, on a `seat` for each thread. Each helper thread watches a mailbox for the address of a seat.
+Work is claimed in chunks, so the caller never waits for a helper that has not started.
 """
 
 import sys
@@ -14,50 +14,53 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from kmbench.engine.kernels.jit import Buffer, kernel, routine
-from kmbench.engine.kernels.memory import I32, fetch_add, raw
+from kmbench.engine.kernels.memory import I32, fetch_add, raw, raw_type, raw_value
 
-# The int64 fields of a seat. Other threads add to TAKEN, so it has a cache line to itself.
-TAKEN, ENTRY, MEMBER, MEMBERS, EMPTIED, RESULTS, _ARGUMENTS = 0, 8, 9, 10, 11, 12, 16
-SEAT = 512
+# A job's memory is int64: a seat that is never taken, the kernel's address, its arguments, then the seats.
+TAKEN, _JOB, _MEMBER, _MEMBERS, _EMPTIED, _RESULTS = range(6)
+SEAT = 16
+_ENTRY, _ARGUMENTS, HEAD = SEAT, SEAT + 1, 512
 MAILBOX = 16  # int64 too: a state or an address, then the lock that a sleeping helper waits for
 _AWAKE, _ASLEEP, _BUSY = 0, 1, 2
 _PATIENCE = 1500  # looks at an empty mailbox before a helper sleeps: about half a millisecond
 _SPINS = 100_000  # looks at a busy helper before the caller offers it its own core
 _I64 = ir.IntType(64)
+_ENTRANCE = ir.FunctionType(ir.VoidType(), [_I64.as_pointer()] * 2)  # a seat and its job
+
+
+def _field(builder: Any, words: Any, index: int, kind: Any = _I64) -> Any:
+    return builder.bitcast(builder.gep(words, [I32(index)]), kind.as_pointer())
 
 
 @intrinsic
-def enlist(_: Any, seat: Any) -> Any:
-    """A kernel's first statement. With an empty seat, it fills the seat and returns from the kernel."""
+def enlist(_: Any, values: Any) -> Any:
+    """`raw` for a job's kernel, whose seat comes first. On the call from Python, the kernel returns here."""
 
-    def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
-        function, seat = builder.function, context.make_array(sig.args[0])(context, builder, args[0]).data
-        results, error, *arguments = function.args  # Numba's calling convention
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        function = builder.function
+        seat = context.make_array(values.types[0])(context, builder, builder.extract_value(args[0], 0)).data
+        results, error, *arguments = function.args  # Numba's calling convention, with arrays flattened
         layout = ir.LiteralStructType([argument.type for argument in arguments])
-        assert context.get_abi_sizeof(layout) <= 8 * (SEAT - _ARGUMENTS)
+        assert context.get_abi_sizeof(layout) <= 8 * (HEAD - _ARGUMENTS)
         assert context.get_abi_sizeof(results.type.pointee) <= 16
 
-        def field(builder: Any, seat: Any, index: int, kind: Any) -> Any:
-            return builder.bitcast(builder.gep(seat, [I32(index)]), kind.as_pointer())
-
-        entry = ir.Function(
-            builder.module, ir.FunctionType(ir.VoidType(), [seat.type]), f"{function.name}.run"
-        )
-        entry.linkage = "internal"
-        inner = ir.IRBuilder(entry.append_basic_block())
-        held = inner.load(field(inner, entry.args[0], _ARGUMENTS, layout))
-        outputs = field(inner, entry.args[0], RESULTS, results.type.pointee), inner.alloca(error.type.pointee)
-        inner.call(function, [*outputs, *(inner.extract_value(held, i) for i in range(len(arguments)))])
+        entry = ir.Function(builder.module, _ENTRANCE, f"{function.name}.entry")
+        entry.linkage, inner, (own, job) = "internal", ir.IRBuilder(entry.append_basic_block()), entry.args
+        held = inner.load(_field(inner, job, _ARGUMENTS, layout))
+        passed = [inner.extract_value(held, i) for i in range(len(arguments))]
+        passed[layout.elements.index(seat.type)] = own
+        outputs = _field(inner, own, _RESULTS, results.type.pointee), inner.alloca(error.type.pointee)
+        inner.call(function, [*outputs, *passed])
         inner.ret_void()
         function.attributes.add("noinline")
 
-        address = field(builder, seat, ENTRY, _I64)
-        with builder.if_then(cgutils.is_null(builder, builder.load(address))):
-            builder.store(cgutils.pack_struct(builder, arguments), field(builder, seat, _ARGUMENTS, layout))
-            builder.store(builder.ptrtoint(entry, _I64), address)
+        with builder.if_then(cgutils.is_null(builder, builder.load(_field(builder, seat, _MEMBERS)))):
+            builder.store(cgutils.pack_struct(builder, arguments), _field(builder, seat, _ARGUMENTS, layout))
+            builder.store(entry, _field(builder, seat, _ENTRY, entry.type))
             builder.ret(I32(0))
+        return raw_value(context, builder, values, args[0], builder.load(_field(builder, seat, _MEMBER)))
 
-    return types.void(seat), emit
+    return raw_type(values)(values), emit
 
 
 @routine
@@ -67,13 +70,13 @@ def claim(seat: Buffer, n: int, chunk: int) -> tuple[int, int]:
     A thread starts on the same share of the chunks in every pass, which its cache may still hold, and then
     helps with the other shares.
     """
-    members, chunks = seat[MEMBERS], (n + chunk - 1) // chunk
-    while seat[EMPTIED] < members:
-        owner = (seat[MEMBER] + seat[EMPTIED]) % members
-        index = chunks * owner // members + fetch_add(seat + ((owner - seat[MEMBER]) * SEAT + TAKEN), 1)
+    members, chunks = seat[_MEMBERS], (n + chunk - 1) // chunk
+    while seat[_EMPTIED] < members:
+        owner = (seat[_MEMBER] + seat[_EMPTIED]) % members
+        index = chunks * owner // members + fetch_add(seat + ((owner - seat[_MEMBER]) * SEAT + TAKEN), 1)
         if index < chunks * (owner + 1) // members:
             return index * chunk, chunk if (index + 1) * chunk < n else n - index * chunk
-        seat[EMPTIED] += 1
+        seat[_EMPTIED] += 1
     return 0, 0
 
 
@@ -81,8 +84,8 @@ def claim(seat: Buffer, n: int, chunk: int) -> tuple[int, int]:
 def _run(_: Any, address: Any) -> Any:
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
         seat = builder.inttoptr(args[0], _I64.as_pointer())
-        kind = ir.FunctionType(ir.VoidType(), [seat.type]).as_pointer()
-        builder.call(builder.inttoptr(builder.load(builder.gep(seat, [I32(ENTRY)])), kind), [seat])
+        job = builder.load(_field(builder, seat, _JOB, seat.type))
+        builder.call(builder.load(_field(builder, job, _ENTRY, _ENTRANCE.as_pointer())), [seat, job])
 
     return types.void(types.int64), emit
 
@@ -134,22 +137,23 @@ def serve(mailbox: Buffer) -> None:
 
 
 @kernel
-def launch(mailboxes: Buffer, seats: Buffer, members: int, wake: bool) -> tuple[int, int]:
+def launch(job: Buffer, mailboxes: Buffer, members: int, wake: bool) -> tuple[int, int]:
     """Run the first seat here and offer the others to the helpers. Add up the two integers that each returns.
 
     Without `wake`, helpers that sleep are left to sleep.
     """
-    mailboxes, seats = raw((mailboxes, seats))
+    job, mailboxes = raw((job, mailboxes))
+    seats = job + HEAD
     for t in range(members):
         seat = seats + t * SEAT
-        seat[MEMBER], seat[MEMBERS] = t, members
-        seat[TAKEN] = seat[EMPTIED] = seat[RESULTS] = seat[RESULTS + 1] = 0
+        seat[_JOB], seat[_MEMBER], seat[_MEMBERS] = _address(job), t, members
+        seat[TAKEN] = seat[_EMPTIED] = seat[_RESULTS] = seat[_RESULTS + 1] = 0
     for t in range(1, members):
         mailbox, offer = mailboxes + t * MAILBOX, _address(seats + t * SEAT)
         if not _replace(mailbox, _AWAKE, offer) and wake and _replace(mailbox, _ASLEEP, offer):
             _release(mailbox[1])
     _run(_address(seats))
-    first, second = seats[RESULTS], seats[RESULTS + 1]
+    first, second = seats[_RESULTS], seats[_RESULTS + 1]
     for t in range(1, members):
         mailbox, seat, looks = mailboxes + t * MAILBOX, seats + t * SEAT, 0
         _replace(mailbox, _address(seat), _AWAKE)
@@ -157,5 +161,5 @@ def launch(mailboxes: Buffer, seats: Buffer, members: int, wake: bool) -> tuple[
             looks += 1
             if looks > _SPINS:
                 _yield()
-        first, second = first + seat[RESULTS], second + seat[RESULTS + 1]
+        first, second = first + seat[_RESULTS], second + seat[_RESULTS + 1]
     return first, second

@@ -11,7 +11,7 @@ from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.jit import Buffer, Vector, inline, kernel
 from kmbench.engine.kernels.lanes import bits, lane_min, lane_sum, load, load_like, store
 from kmbench.engine.kernels.ledger import Ledger, close_account, deposit, open_account
-from kmbench.engine.kernels.memory import raw, stack
+from kmbench.engine.kernels.memory import stack
 from kmbench.engine.kernels.rows import UNDERFLOW, Rows, store_values, value, weight
 from kmbench.engine.kernels.simd import LANES, lane_numbers, maximum, minimum, single, splat, sqrt, where
 
@@ -43,8 +43,7 @@ class Bounds(NamedTuple):
 
 @kernel
 def transpose(seat: Buffer, centers: Buffer, columns: Columns) -> None:
-    enlist(seat)
-    seat, centers, columns = raw((seat, centers, columns))
+    seat, centers, columns = enlist((seat, centers, columns))
     lanes = stack(np.float64)
     while True:
         first, count = claim(seat, columns.k, LANES)
@@ -80,9 +79,8 @@ def _distances(csr: Csr, i: int, columns: Columns, first: int, zero: Vector) -> 
 @kernel
 def squares_by_center(seat: Buffer, csr: Csr, centers: Buffer, out: Buffer) -> None:
     """out[j, i] by the same sum, from the centers as they lie: for too few rows to repay `transpose`."""
-    enlist(seat)
     k, d = centers.shape
-    seat, csr, centers, out = raw((seat, csr, centers, out))
+    seat, csr, centers, out = enlist((seat, csr, centers, out))
     while True:
         j, size = claim(seat, k, 1)
         if size <= 0:
@@ -152,8 +150,7 @@ def _nearest(csr: Csr, i: int, columns: Columns, bounds: Bounds, own: int) -> tu
 def assign(
     seat: Buffer, csr: Csr, columns: Columns, bounds: Bounds, labels: Buffer, ledger: Ledger
 ) -> tuple[int, int]:
-    enlist(seat)
-    seat, csr, columns, bounds, ledger, labels = raw((seat, csr, columns, bounds, ledger, labels))
+    seat, csr, columns, bounds, ledger, labels = enlist((seat, csr, columns, bounds, ledger, labels))
     distances = moved = 0
     while True:
         start, size = claim(seat, csr.rows.n, csr.rows.chunk)
@@ -172,8 +169,7 @@ def assign(
 
 @kernel
 def own_distances(seat: Buffer, csr: Csr, columns: Columns, labels: Buffer, out: Buffer) -> None:
-    enlist(seat)
-    seat, csr, columns, labels, out = raw((seat, csr, columns, labels, out))
+    seat, csr, columns, labels, out = enlist((seat, csr, columns, labels, out))
     while True:
         start, size = claim(seat, csr.rows.n, csr.rows.chunk)
         if size <= 0:
@@ -184,8 +180,7 @@ def own_distances(seat: Buffer, csr: Csr, columns: Columns, labels: Buffer, out:
 
 @kernel
 def all_distances(seat: Buffer, csr: Csr, columns: Columns, out: Buffer) -> None:
-    enlist(seat)
-    seat, csr, columns, out = raw((seat, csr, columns, out))
+    seat, csr, columns, out = enlist((seat, csr, columns, out))
     while True:
         start, size = claim(seat, csr.rows.n, csr.rows.chunk)
         if size <= 0:
@@ -201,8 +196,7 @@ def try_candidates(
     seat: Buffer, csr: Csr, columns: Columns, closest: Buffer, out: Buffer, totals: Buffer
 ) -> None:
     """out[t, i] is closest[i] if candidate t were chosen, and totals[chunk, t] its weighted sum."""
-    enlist(seat)
-    seat, csr, columns, closest, out, totals = raw((seat, csr, columns, closest, out, totals))
+    seat, csr, columns, closest, out, totals = enlist((seat, csr, columns, closest, out, totals))
     lanes = stack(np.float64)
     while True:
         start, size = claim(seat, csr.rows.n, csr.rows.chunk)

@@ -16,7 +16,7 @@ from kmbench.engine.kernels.lanes import (
     store,
     store_first,
 )
-from kmbench.engine.kernels.memory import aligned, raw, recast, stack
+from kmbench.engine.kernels.memory import aligned, raw, recast, scratch, stack
 from kmbench.engine.kernels.products import BLOCK, products
 from kmbench.engine.kernels.rows import (
     ROUNDING,
@@ -48,7 +48,7 @@ from kmbench.engine.kernels.simd import (
 from kmbench.engine.kernels.tiles import load_tile, nearest, new_tiles
 from kmbench.engine.shape import padded
 from kmbench.engine.survey import FINITE, middle, require_finite, typical_rows
-from kmbench.engine.team import Job, Team
+from kmbench.engine.team import Team
 
 # Below this share of the two squared norms, |x|**2 + |c|**2 - 2 x.c has lost digits, and the pair is redone.
 _CANCELLED = 2.0**-20
@@ -121,9 +121,8 @@ def _sweep(
 
     `inertias` has a zero for each chunk, or is empty.
     """
-    enlist(seat)
     scoring = len(inertias) > 0
-    seat, rows, plan, work, out, inertias = raw((seat, rows, plan, work, out, inertias))
+    seat, rows, plan, work, out, inertias = enlist((seat, rows, plan, work, out, inertias))
     picks, block, lengths = stack(np.int32), stack(np.float64), stack(np.float64)
     tile, dots = work, work + plan.height * plan.width
     store(picks, lane_numbers())
@@ -184,9 +183,8 @@ def _sweep_tiles(
     inertias: Buffer,
     tile: Buffer,
 ) -> int:
-    enlist(seat)
     k = len(everyone)
-    seat, rows, centers, everyone, tile, out, inertias = raw(
+    seat, rows, centers, everyone, tile, out, inertias = enlist(
         (seat, rows, centers, everyone, tile, out, inertias)
     )
     while True:
@@ -221,11 +219,11 @@ def _multiply(rows: Rows, centers: np.ndarray, team: Team, out: np.ndarray, iner
     height = BLOCK * max(2, min(8, 512 // slots))
     plan = Plan(k, centers, width, slots, height, origin, aligned(slots * d, np.float64), np.empty(slots))
     _prepare(plan, d)
-    work = ((aligned(height * (width + slots), np.float64, zero=True),) for _ in range(team.size))
-    cycles = rows.n * product_cycles(k, d)
-    require_finite(
-        not Job(team, _sweep, work).run(cycles, rows, plan, out.ndim == 1, as_bytes(out), inertias)[0]
+    work = scratch(team.size, height * (width + slots), np.float64, zero=True)
+    bad, _ = team.call(
+        rows.n * product_cycles(k, d), _sweep, rows, plan, out.ndim == 1, as_bytes(out), inertias, work
     )
+    require_finite(not bad)
 
 
 def all_distances(X: np.ndarray, centers: np.ndarray, team: Team) -> np.ndarray:
@@ -243,8 +241,7 @@ def label_by_products(rows: Rows, centers: np.ndarray, team: Team, scoring: bool
 def label_tiles(rows: Rows, centers: np.ndarray, team: Team) -> tuple[np.ndarray, float]:
     labels, inertias = np.empty(rows.n, np.int32), np.zeros(chunk_count(rows))
     everyone = np.arange(len(centers), dtype=np.int32)
-    sweep = Job(team, _sweep_tiles, ((new_tiles(rows.d),) for _ in range(team.size)))
-    require_finite(
-        not sweep.run(rows.n * tile_cycles(*centers.shape), rows, centers, everyone, labels, inertias)[0]
-    )
+    cycles, tiles = rows.n * tile_cycles(*centers.shape), new_tiles(team.size, rows.d)
+    bad, _ = team.call(cycles, _sweep_tiles, rows, centers, everyone, labels, inertias, tiles)
+    require_finite(not bad)
     return labels, float(inertias.sum())

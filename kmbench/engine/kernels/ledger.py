@@ -7,7 +7,7 @@ import numpy as np
 from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.jit import Buffer, Vector, inline, kernel, routine
 from kmbench.engine.kernels.lanes import lane_sum, load_first, load_half, load_like, store, store_first
-from kmbench.engine.kernels.memory import aligned, exchange, prefetch, raw
+from kmbench.engine.kernels.memory import exchange, prefetch, raw, tallies
 from kmbench.engine.kernels.rows import Rows, request, values, weight
 from kmbench.engine.kernels.simd import HALF, LANES, fma, single, splat_half
 from kmbench.engine.shape import PRIVATE_SUMS
@@ -16,7 +16,7 @@ from kmbench.engine.team import Job, Team
 
 
 class Ledger(NamedTuple):
-    """Where one thread books its moved rows. With a width of 0 it keeps only the weights."""
+    """Where each thread books its moved rows. With a width of 0 it keeps only the weights."""
 
     values: Buffer  # (k, parts, width)
     weights: Buffer  # (k, weight_parts)
@@ -37,47 +37,48 @@ class Books:
         (parts, width), threads = grid.rounders.shape, team.size
         shared = threads > 1 and k * parts * width * 8 > PRIVATE_SUMS
         copies = 1 if shared else threads
-        # Spare clusters keep the threads' small arrays on separate cache lines.
-        self._values = aligned((copies, k, parts, width), np.float64, zero=True)
-        self._weights = np.zeros((copies, k + 8, len(grid.weight_rounders)))
-        self._changed = np.zeros((copies, k + 64), np.uint8)
-        rest = (np.zeros(k, np.int32), shared, *grid, parts, len(grid.weight_rounders), width)
-        self.ledgers = [
-            Ledger(self._values[t % copies], self._weights[t % copies], self._changed[t % copies], *rest)
-            for t in range(threads)
-        ]
-        self.sums = Sums(self._values[0], self._weights[0, :k])
-        self._either, self._drain = np.empty(k, np.uint8), Job(team, _drain)
-        self._cycles = (copies - 1) * k * parts * width / 4
+        size, weight_parts = parts * width, len(grid.weight_rounders)
+        values, weights = tallies(copies, k * size, np.float64), tallies(copies, k * weight_parts, np.float64)
+        flags, locks = tallies(copies, k, np.uint8), np.zeros(k, np.int32)
+        self.ledger = Ledger(values, weights, flags, locks, shared, *grid, parts, weight_parts, width)
+        self.sums = Sums(
+            values.rows[0, : k * size].reshape(k, parts, width),
+            weights.rows[0, : k * weight_parts].reshape(k, -1),
+        )
+        self._changed = np.empty(k, np.uint8)
+        self._drain = Job(
+            team, _drain, values.rows, weights.rows, flags.rows, size, weight_parts, self._changed
+        )
+        self._cycles = (copies - 1) * k * size / 4
 
     def close(self) -> np.ndarray:
         """Bring `sums` up to date, and return which clusters changed since the last call."""
-        self._drain.run(self._cycles, self._values, self._weights, self._changed, self._either)
-        return self._either
+        self._drain.run(self._cycles)
+        return self._changed
 
 
 @kernel
-def _drain(seat: Buffer, values: Buffer, weights: Buffer, flags: Buffer, changed: Buffer) -> None:
-    enlist(seat)
-    copies, k, size = len(values), len(changed), values.shape[2] * values.shape[3]
-    spaced, parts, flags_apart = weights.shape[1], weights.shape[2], flags.shape[1]
-    seat, values, weights, flags, changed = raw((seat, values, weights, flags, changed))
+def _drain(
+    seat: Buffer, values: Buffer, weights: Buffer, flags: Buffer, size: int, parts: int, changed: Buffer
+) -> None:
+    (seat,) = enlist((seat,))
     while True:
-        start, count = claim(seat, k, 64)
+        start, count = claim(seat, len(changed), 64)
         if count <= 0:
             return
         for j in range(start, start + count):
-            changed[j], flags[j] = flags[j], 0
-            for t in range(1, copies):
-                if flags[t * flags_apart + j]:
-                    flags[t * flags_apart + j], changed[j] = 0, 1
-                    total, share = values + j * size, values + (t * k + j) * size
+            changed[j], flags[0, j] = flags[0, j], 0
+            for t in range(1, len(flags)):
+                if flags[t, j]:
+                    flags[t, j], changed[j] = 0, 1
+                    total = raw(values) + j * size
+                    share = total + t * values.shape[1]
                     for f in range(0, size, HALF):
                         store(total + f, load_half(total + f) + load_half(share + f))
                         store(share + f, splat_half(0.0))
                     for p in range(j * parts, (j + 1) * parts):
-                        weights[p] += weights[t * spaced * parts + p]
-                        weights[t * spaced * parts + p] = 0
+                        weights[0, p] += weights[t, p]
+                        weights[t, p] = 0
 
 
 @inline
@@ -190,11 +191,10 @@ def means(seat: Buffer, sums: Sums, changed: Buffer, centers: Buffer, shifts: Bu
 
     The division is corrected by its remainder, so that the mean of identical rows is that row.
     """
-    enlist(seat)
     (k, parts, width), d = sums.values.shape, centers.shape[1]
-    zero = splat_half(0.0)
+    (seat,), zero = enlist((seat,)), splat_half(0.0)
     while True:
-        start, size = claim(raw(seat), k, 8)
+        start, size = claim(seat, k, 8)
         if size <= 0:
             return
         for j in range(start, start + size):

@@ -1,7 +1,9 @@
 """Pointers for compiled code: `p[i]` reads or writes an element, and `p + i` points at it."""
 
 import operator
-from typing import Any
+from ctypes import addressof, c_char
+from math import prod
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -9,19 +11,33 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, type_callable
 
-from kmbench.engine.shape import LANES
+from kmbench.engine.shape import LANES, padded
 
 I32 = ir.IntType(32)
 _LINE = 64
 
 
+class Each(NamedTuple):
+    """A row for each thread, or one for all. A job's kernel gets a pointer to its row's first cache line."""
+
+    rows: np.ndarray
+
+
 def aligned(shape: int | tuple[int, ...], dtype: Any, zero: bool = False) -> np.ndarray:
     """A new array that starts on a cache line, so that no vector straddles two."""
-    size = np.dtype(dtype).itemsize
-    for length in shape if isinstance(shape, tuple) else (shape,):
-        size *= length
-    buffer = (np.zeros if zero else np.empty)(size + _LINE, np.uint8)
-    return np.ndarray(shape, dtype, buffer, -buffer.__array_interface__["data"][0] % _LINE)
+    size = prod(shape) if isinstance(shape, tuple) else shape
+    buffer: Any = (np.zeros if zero else np.empty)(size + _LINE, dtype)
+    return np.ndarray(shape, dtype, buffer, -addressof(c_char.from_buffer(buffer)) % _LINE)
+
+
+def scratch(threads: int, count: int, dtype: Any, zero: bool = False) -> Each:
+    """`count` elements for each thread, which only compiled code can find."""
+    return Each((np.zeros if zero else np.empty)((threads, count + 2 * _LINE), dtype))
+
+
+def tallies(threads: int, count: int, dtype: Any) -> Each:
+    """`count` zeros for each thread, at the start of its row."""
+    return Each(aligned((threads, padded(count + 1, _LINE)), dtype, zero=True))
 
 
 def call(builder: Any, name: str, result: Any, args: Any) -> Any:
@@ -30,28 +46,43 @@ def call(builder: Any, name: str, result: Any, args: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
 
 
-def _raw_type(kind: Any) -> Any:
-    if isinstance(kind, types.Array):
-        return types.CPointer(kind.dtype)
+def _is_each(kind: Any) -> bool:
+    return getattr(kind, "instance_class", None) is Each
+
+
+def raw_type(kind: Any) -> Any:
+    if isinstance(kind, types.Array) or _is_each(kind):
+        return types.CPointer((kind.types[0] if _is_each(kind) else kind).dtype)
     if isinstance(kind, types.BaseTuple):
-        return types.BaseTuple.from_types([*map(_raw_type, kind)], getattr(kind, "instance_class", None))
+        return types.BaseTuple.from_types([*map(raw_type, kind)], getattr(kind, "instance_class", None))
     return kind
 
 
-def _raw_value(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+def raw_value(context: Any, builder: Any, kind: Any, value: Any, thread: Any) -> Any:
     if isinstance(kind, types.Array):
         return context.make_array(kind)(context, builder, value).data
+    if _is_each(kind):
+        rows = context.make_array(kind.types[0])(context, builder, builder.extract_value(value, 0))
+        count, stride = (builder.extract_value(sizes, 0) for sizes in (rows.shape, rows.strides))
+        start = builder.add(
+            builder.ptrtoint(rows.data, thread.type), builder.mul(builder.urem(thread, count), stride)
+        )
+        line = builder.and_(builder.add(start, start.type(_LINE - 1)), start.type(-_LINE))
+        return builder.inttoptr(line, rows.data.type)
     if isinstance(kind, types.BaseTuple):
-        items = [_raw_value(context, builder, t, builder.extract_value(value, i)) for i, t in enumerate(kind)]
-        return context.make_tuple(builder, _raw_type(kind), items)
+        items = [
+            raw_value(context, builder, t, builder.extract_value(value, i), thread)
+            for i, t in enumerate(kind)
+        ]
+        return context.make_tuple(builder, raw_type(kind), items)
     return value
 
 
 @intrinsic
 def raw(_: Any, value: Any) -> Any:
     """`value` with each array, at any depth of tuples, replaced by a pointer to its first element."""
-    return _raw_type(value)(value), lambda context, builder, sig, args: _raw_value(
-        context, builder, value, args[0]
+    return raw_type(value)(value), lambda context, builder, sig, args: raw_value(
+        context, builder, value, args[0], cgutils.intp_t(0)
     )
 
 

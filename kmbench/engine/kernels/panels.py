@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from kmbench.engine.kernels.crew import claim, enlist
+from kmbench.engine.kernels.frame import Frame
 from kmbench.engine.kernels.jit import Buffer, Vector, inline, kernel, routine
 from kmbench.engine.kernels.lanes import bits, lane_sum, load, lowest_bit, row_two_least, store
-from kmbench.engine.kernels.memory import aligned, raw, recast, stack
+from kmbench.engine.kernels.memory import aligned, recast, stack
 from kmbench.engine.kernels.products import BLOCK, multiply_add, products
 from kmbench.engine.kernels.rows import Rows, distance, is_nearer
 from kmbench.engine.kernels.screen import (
@@ -21,7 +22,6 @@ from kmbench.engine.kernels.screen import (
     SMALL_NORM,
     Codes,
     Errors,
-    Frame,
     above,
     encode,
     fields,
@@ -60,28 +60,28 @@ def make_panels(order: np.ndarray, d: int) -> Panels:
     """Empty panels for the centers `order[0]`, `order[1]`, and so on."""
     k, words = len(order), (d + 1) // 2
     slots, stride = padded(k, LANES), padded(words, LANES) + LANES
-    slot = np.empty(k, np.int32)
-    slot[order] = np.arange(k)
+    centers, floats = np.empty((k, d)), np.zeros((4, slots), np.float32)
+    centers.fill(np.nan)
+    floats[1] = FAR
     return Panels(
         k,
         words,
-        np.full((k, d), np.nan),
+        centers,
         order.astype(np.int32),
-        slot,
+        order.argsort().astype(np.int32),
         Codes(aligned((k, stride), np.int32, zero=True), stride),
         aligned((slots // LANES, words, LANES), np.int32, zero=True),
-        np.zeros(slots, np.float32),
-        np.full(slots, FAR, np.float32),
-        np.zeros(k, np.float32),
-        np.zeros(2, np.float32),
+        floats[0],
+        floats[1],
+        floats[2, :k],
+        floats[3, :2],
     )
 
 
 @kernel
-def pack(seat: Buffer, panels: Panels, centers: Rows, frame: Frame, tile: Buffer) -> None:
+def pack(seat: Buffer, frame: Frame, tile: Buffer, panels: Panels, centers: Rows) -> None:
     """Bring the panels up to date with the centers, which are float64."""
-    enlist(seat)
-    panels, centers, frame, tile = raw((panels, centers, frame, tile))
+    _, frame, tile, panels, centers = enlist((seat, frame, tile, panels, centers))
     picks, count, d = stack(np.int32), 0, centers.d
     new = recast(centers.data, np.float64)
     absolute = relative = 0.0
@@ -192,9 +192,8 @@ def panel_bounds(codes: Codes, r: int, panels: Panels, panel: int) -> Vector:
 @kernel
 def tabulate(seat: Buffer, panels: Panels, table: Buffer) -> None:
     """Half the lower bounds between centers, and infinity for a center against itself or against padding."""
-    enlist(seat)
     width = table.shape[1]
-    seat, panels, table = raw((seat, panels, table))
+    seat, panels, table = enlist((seat, panels, table))
     while True:
         start, size = claim(seat, panels.k, 8)
         if size <= 0:

@@ -23,7 +23,7 @@ from kmbench.engine.kernels.lanes import (
     row_two_least,
     store,
 )
-from kmbench.engine.kernels.memory import aligned, prefetch, raw, stack
+from kmbench.engine.kernels.memory import aligned, prefetch, raw, scratch, stack
 from kmbench.engine.kernels.panels import Panels, errors_of, make_panels, pack, scores
 from kmbench.engine.kernels.rows import Rows, as_rows, chunk_count, distance, request, weight, weighted
 from kmbench.engine.kernels.screen import (
@@ -67,9 +67,8 @@ def _find_safe_radii(state: State, chosen: int, panels: Panels) -> None:
 
 
 @kernel
-def _bracket(seat: Buffer, rows: Rows, panels: Panels, state: State, coder: Coder, todo: Buffer) -> int:
-    enlist(seat)
-    seat, rows, coder, panels, state, todo = raw((seat, rows, coder, panels, state, todo))
+def _bracket(seat: Buffer, rows: Rows, coder: Coder, state: State, todo: Buffer, panels: Panels) -> int:
+    seat, rows, coder, panels, state, todo = enlist((seat, rows, coder, panels, state, todo))
     keys, limits = stack(np.float32), stack(np.float32)
     zero, screened = splat(np.float32(0)), 0
     while True:
@@ -131,15 +130,14 @@ def _weigh(
     seat: Buffer,
     rows: Rows,
     state: State,
+    lists: tuple[Buffer, Buffer, Buffer],
+    unit: float,
     candidates: Buffer,
     lane: int,
-    unit: float,
     label: int,
-    scratch: tuple[Buffer, Buffer, Buffer],
 ) -> None:
     """Find a candidate's gain in each chunk in float64. With a label >= 0, adopt it as that center."""
-    enlist(seat)
-    seat, rows, state, (todo, found, radii), candidates = raw((seat, rows, state, scratch, candidates))
+    seat, rows, state, (todo, found, radii), candidates = enlist((seat, rows, state, lists, candidates))
     while True:
         start, size = claim(seat, rows.n, rows.chunk)
         if size <= 0:
@@ -177,8 +175,8 @@ def _locate(rows: Rows, state: State, targets: Buffer, out: Buffer) -> None:
 class DenseSeeder:
     ROW_BYTES = 20
 
-    def __init__(self, rows: Rows, coders: list[Coder], team: Team, k: int) -> None:
-        self.rows, self.coders, self.team = rows, coders, team
+    def __init__(self, rows: Rows, coder: Coder, team: Team, k: int) -> None:
+        self.rows, self.unit = rows, coder.frame.unit
         self.panels = make_panels(np.arange(LANES), rows.d)
         room, chunks, stride = padded(rows.n, LANES), chunk_count(rows), self.panels.codes.stride
         self.state = State(
@@ -194,16 +192,16 @@ class DenseSeeder:
         )
         self.state.closest[: rows.n], self.state.hopes[: rows.n] = np.inf, 1
         spare = rows.chunk + 3 * LANES
-        scratch = [(np.zeros(spare, np.int32), np.zeros(spare), np.zeros(spare, np.float32)) for _ in coders]
-        self.bracket = Job(
-            team, _bracket, [(coder, own[0]) for coder, own in zip(coders, scratch, strict=True)]
+        lists = tuple(
+            scratch(team.size, spare, dtype, zero=True) for dtype in (np.int32, np.float64, np.float32)
         )
-        self.weigh = Job(team, _weigh, zip(scratch))
-        self.pack = Job(team, pack, [(coders[0].frame, coders[0].tile)])
+        self.bracket = Job(team, _bracket, rows, coder, self.state, lists[0])
+        self.weigh = Job(team, _weigh, rows, self.state, lists, coder.frame.unit)
+        self.pack = Job(team, pack, coder.frame, coder.tile)
         self.chosen, self.screened = 0, rows.n
 
     def offer(self, candidates: np.ndarray) -> np.ndarray:
-        rows, state, frame = self.rows, self.state, self.coders[0].frame
+        rows, state = self.rows, self.state
         if len(candidates) != self.panels.k:
             self.panels = self.panels._replace(k=len(candidates))
             self.panels.norm[len(candidates) :], self.panels.scale[len(candidates) :] = FAR, 0
@@ -214,8 +212,8 @@ class DenseSeeder:
             return np.zeros((2, len(candidates)))
         _find_safe_radii(state, self.chosen, self.panels)
         cycles = 2 * rows.n + self.screened * (rows.d / 3 + 15)
-        self.screened, _ = self.bracket.run(cycles, rows, self.panels, state)
-        return state.gains.sum(0)[:, : len(candidates)] / frame.unit**2
+        self.screened, _ = self.bracket.run(cycles, self.panels)
+        return state.gains.sum(0)[:, : len(candidates)] / self.unit**2
 
     def gain(self, candidate: int) -> float:
         return float(self._weigh(self.candidates, candidate, -1)[:, 0, candidate].sum())
@@ -232,7 +230,7 @@ class DenseSeeder:
         return out
 
     def _weigh(self, candidates: np.ndarray, lane: int, label: int) -> np.ndarray:
-        rows, unit = self.rows, self.coders[0].frame.unit
+        rows = self.rows
         cycles = rows.n * (0.5 + (rows.d + 20) / (self.chosen + 1))
-        self.weigh.run(cycles, rows, self.state, candidates, lane, unit, label)
+        self.weigh.run(cycles, candidates, lane, label)
         return self.state.gains

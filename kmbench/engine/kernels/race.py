@@ -11,7 +11,7 @@ import numpy as np
 
 from kmbench.engine.kernels.jit import Buffer, Vector, inline, routine
 from kmbench.engine.kernels.lanes import append, bits, gather, load, load_like, lowest_bit, store
-from kmbench.engine.kernels.memory import aligned, stack
+from kmbench.engine.kernels.memory import fetch_add, recast, scratch, stack
 from kmbench.engine.kernels.panels import Panels, errors_of, settle, two_nearest
 from kmbench.engine.kernels.rows import Rows
 from kmbench.engine.kernels.screen import (
@@ -27,12 +27,23 @@ from kmbench.engine.kernels.screen import (
 from kmbench.engine.kernels.simd import LANES, maximum, minimum, single, splat, where
 
 
+class Course(NamedTuple):
+    """What each thread makes its Race of."""
+
+    groups: int
+    span: int
+    group_of: Buffer
+    settled: Buffer
+    room: Buffer
+
+
 class Race(NamedTuple):
     """One thread's scratch. Arrays are by position in the chunk."""
 
     groups: int
     span: int
     group_of: Buffer  # by panel
+    settled: Buffer  # one int64 for all threads: the float64 distances that near ties have taken
     reach: Buffer  # NaN for a row not in the race; else infinite, or an upper bound if `best` is known
     best: Buffer
     rival: Buffer
@@ -42,14 +53,33 @@ class Race(NamedTuple):
     was: Buffer
     which: Buffer  # `finish` lists the rows that move here, and their new labels in `to`
     to: Buffer
-    settled: Buffer  # one int64: the float64 distances that near ties have taken
 
 
-def make_race(chunk: int, k: int, span: int) -> Race:
-    group_of = np.arange(-(-k // LANES), dtype=np.int32) // span
-    arrays = [*aligned((5, chunk), np.float32, zero=True), *aligned((4, chunk + LANES), np.int32)]
-    arrays.append(aligned(1, np.int64, zero=True))
-    return Race(int(group_of[-1]) + 1, span, group_of, *arrays)
+def make_course(chunk: int, k: int, span: int, threads: int) -> Course:
+    group_of = [panel // span for panel in range(-(-k // LANES))]
+    room = scratch(threads, 9 * (chunk + LANES), np.float32, zero=True)
+    return Course(group_of[-1] + 1, span, np.array(group_of, np.int32), np.zeros(1, np.int64), room)
+
+
+@inline
+def make_race(course: Course, chunk: int) -> Race:
+    step, floats = chunk + LANES, course.room
+    ints = recast(floats + 5 * step, np.int32)
+    return Race(
+        course.groups,
+        course.span,
+        course.group_of,
+        course.settled,
+        floats,
+        floats + step,
+        floats + 2 * step,
+        floats + 3 * step,
+        floats + 4 * step,
+        ints,
+        ints + step,
+        ints + 2 * step,
+        ints + 3 * step,
+    )
 
 
 @inline
@@ -158,7 +188,7 @@ def finish(
             store(race.rival + r, rival)
             open_ = (load(race.who + r) != load(race.was + r)) | (rival <= near)
             count += append(race.which + count, r, racing & open_)
-    moved = 0
+    moved = settled = 0
     for m in range(count):
         r = race.which[m]
         who, was, rival = race.who[r], race.was[r], race.rival[r]
@@ -174,11 +204,13 @@ def finish(
                 if lower[bound_at(race, r, group)] <= upper[r]:
                     first, last = panel_range(race, panels, group)
                     label, measured = settle(rows, start + r, codes, r, panels, first, last, upper[r], label)
-                    race.settled[0] += measured
+                    settled += measured
             if label != panels.label[who]:
                 own[0] = 0
         race.which[moved], race.to[moved] = start + r, label
         moved += label != labels[start + r]
+    if settled:
+        fetch_add(race.settled, settled)
     return moved
 
 

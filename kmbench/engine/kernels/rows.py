@@ -7,11 +7,9 @@ import numpy as np
 from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.jit import Buffer, Vector, inline, kernel, routine
 from kmbench.engine.kernels.lanes import lane_sum, load_first, store_first
-from kmbench.engine.kernels.memory import prefetch, raw, recast
+from kmbench.engine.kernels.memory import prefetch, recast
 from kmbench.engine.kernels.simd import HALF, convert, muladd, splat_half
 from kmbench.engine.shape import chunk_rows
-
-_NO_WEIGHTS = np.empty(0)
 
 
 class Rows(NamedTuple):
@@ -26,9 +24,12 @@ class Rows(NamedTuple):
 
 def frozen(array: np.ndarray) -> np.ndarray:
     """A read-only flat view: Numba would compile again for each flag and number of dimensions."""
-    view = np.asarray(array).reshape(-1).view()
-    view.flags.writeable = False
+    view = np.asarray(array).ravel().view()
+    view.setflags(False)
     return view
+
+
+_NO_WEIGHTS = frozen(np.empty(0))
 
 
 def as_bytes(array: np.ndarray) -> np.ndarray:
@@ -38,10 +39,8 @@ def as_bytes(array: np.ndarray) -> np.ndarray:
 
 def as_rows(X: np.ndarray, weights: np.ndarray | None = None) -> Rows:
     n, d = X.shape
-    given = _NO_WEIGHTS if weights is None else weights
-    return Rows(
-        frozen(X).view(np.uint8), X.itemsize, n, d, frozen(given), weights is not None, chunk_rows(n, d)
-    )
+    given = _NO_WEIGHTS if weights is None else frozen(weights)
+    return Rows(frozen(X).view(np.uint8), X.itemsize, n, d, given, weights is not None, chunk_rows(n, d))
 
 
 def chunk_count(rows: Rows) -> int:
@@ -141,8 +140,7 @@ def breaks_tie(rows: Rows, i: int, centers: Buffer, j: int, best: int) -> bool:
 
 @kernel
 def own_distances(seat: Buffer, rows: Rows, centers: Buffer, labels: Buffer, out: Buffer) -> None:
-    enlist(seat)
-    seat, rows, centers, labels, out = raw((seat, rows, centers, labels, out))
+    seat, rows, centers, labels, out = enlist((seat, rows, centers, labels, out))
     while True:
         start, size = claim(seat, rows.n, rows.chunk)
         if size <= 0:
@@ -153,8 +151,7 @@ def own_distances(seat: Buffer, rows: Rows, centers: Buffer, labels: Buffer, out
 
 @kernel
 def chunk_inertias(seat: Buffer, rows: Rows, centers: Buffer, labels: Buffer, out: Buffer) -> None:
-    enlist(seat)
-    seat, rows, centers, labels, out = raw((seat, rows, centers, labels, out))
+    seat, rows, centers, labels, out = enlist((seat, rows, centers, labels, out))
     while True:
         start, size = claim(seat, rows.n, rows.chunk)
         if size <= 0:

@@ -24,6 +24,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kmbench.engine.kernels.frame import Frame
 from kmbench.engine.kernels.jit import Buffer, Vector, inline, routine
 from kmbench.engine.kernels.lanes import gather, lane_sum, load, row_maxima, row_sums, store
 from kmbench.engine.kernels.memory import prefetch, recast, stack
@@ -41,8 +42,6 @@ from kmbench.engine.kernels.simd import (
     sqrt,
     where,
 )
-from kmbench.engine.shape import padded
-from kmbench.engine.survey import middle
 
 U = 2.0**-24
 FAR = 2.0**120  # the score of a lane that holds no center
@@ -50,12 +49,6 @@ _CLAMP = 2.0**45
 _TINY = 2.0**-34  # covers underflow, and SMALL_NORM * Errors.relative
 SMALL_NORM = 2.0**-30
 SCALE, NORM, ERROR = -3, -2, -1  # the float32 fields at the end of a code
-
-
-class Frame(NamedTuple):
-    origin: Buffer  # (d rounded up to LANES,) float64
-    unit: float  # a power of two that makes a typical z about 1
-    words: int  # pairs of int16 values in a code
 
 
 class Codes(NamedTuple):
@@ -66,17 +59,6 @@ class Codes(NamedTuple):
 class Errors(NamedTuple):
     absolute: float
     relative: float
-
-
-def make_frame(sample: np.ndarray) -> Frame:
-    d = sample.shape[1]
-    origin = np.zeros(padded(d, LANES))
-    origin[:d] = middle(sample)
-    with np.errstate(all="ignore"):
-        sizes = np.abs(sample - origin[:d]).max(1)
-    sizes = sizes[sizes > 0]
-    exponent = int(np.frexp(middle(sizes))[1]) if len(sizes) else 0
-    return Frame(origin, 2.0 ** -max(-440, min(440, exponent)), (d + 1) // 2)
 
 
 @inline

@@ -4,14 +4,14 @@ import numpy as np
 
 from kmbench.engine.kernels.jit import Buffer, Vector, inline, routine
 from kmbench.engine.kernels.lanes import gather, load, load_like, store, store_columns
-from kmbench.engine.kernels.memory import aligned, prefetch, recast, stack
+from kmbench.engine.kernels.memory import Each, prefetch, recast, scratch, stack
 from kmbench.engine.kernels.rows import Rows
 from kmbench.engine.kernels.simd import HALF, LANES, convert, minimum, splat, splat_half, where
 
 
-def new_tiles(d: int, count: int = 1) -> np.ndarray:
+def new_tiles(threads: int, d: int, count: int = 1) -> Each:
     """With the spare columns that `load_tile` may spoil."""
-    return aligned((count * d + HALF) * LANES, np.float64)
+    return scratch(threads, (count * d + HALF) * LANES, np.float64)
 
 
 @inline

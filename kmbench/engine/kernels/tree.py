@@ -10,11 +10,11 @@ import numpy as np
 from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.jit import Buffer, inline, kernel
 from kmbench.engine.kernels.lanes import lane_max, lane_min, load
-from kmbench.engine.kernels.memory import aligned, raw
+from kmbench.engine.kernels.memory import aligned, scratch
 from kmbench.engine.kernels.rows import Rows, request, value
 from kmbench.engine.kernels.tiles import gather_tile
 from kmbench.engine.shape import LANES, padded
-from kmbench.engine.team import Job, Team
+from kmbench.engine.team import Team
 
 TWIG = LANES * LANES  # rows
 BRANCH = TWIG * LANES
@@ -49,9 +49,8 @@ def _z_keys(
     keys: Buffer,
 ) -> None:
     """A row's key is its cell's coordinates, bits interleaved by `spread`, above its own number."""
-    enlist(seat)
     count = len(axes)
-    seat, rows, axes, low, spread, keys = raw((seat, rows, axes, low, spread, keys))
+    seat, rows, axes, low, spread, keys = enlist((seat, rows, axes, low, spread, keys))
     while True:
         start, size = claim(seat, rows.n, BRANCH)
         if size <= 0:
@@ -74,9 +73,8 @@ def _enclose(low: Buffer, high: Buffer, d: int, boxes: Buffer, lane: int) -> Non
 
 
 @kernel
-def _grow(seat: Buffer, rows: Rows, tree: Tree, labels: Buffer, scratch: Buffer) -> None:
-    enlist(seat)
-    seat, rows, tree, labels, scratch = raw((seat, rows, tree, labels, scratch))
+def _grow(seat: Buffer, rows: Rows, tree: Tree, labels: Buffer, spare: Buffer) -> None:
+    seat, rows, tree, labels, spare = enlist((seat, rows, tree, labels, spare))
     d, area = rows.d, rows.d * LANES
     while True:
         start, size = claim(seat, rows.n, BRANCH)
@@ -92,7 +90,7 @@ def _grow(seat: Buffer, rows: Rows, tree: Tree, labels: Buffer, scratch: Buffer)
                 if first + 3 * LANES <= rows.n:
                     for ahead in range(first + 2 * LANES, first + 3 * LANES):
                         request(rows, tree.order[ahead])
-                tile = tree.tiles + first * d if tree.cached else scratch
+                tile = tree.tiles + first * d if tree.cached else spare
                 gather_tile(rows, tree.order, True, first, tile)
                 _enclose(tile, tile, d, boxes, leaf)
             _enclose(boxes, boxes + area, d, tree.branches + branch * 2 * area, twig % LANES)
@@ -136,7 +134,5 @@ def build_tree(X: np.ndarray, rows: Rows, labels: np.ndarray, cached: bool, team
         boxes(-(-room // (BRANCH * LANES))),
         np.full(room // TWIG, -1, np.int32),
     )
-    Job(team, _grow, ((np.empty(rows.d * LANES),) for _ in range(team.size))).run(
-        rows.n * 20, rows, tree, labels
-    )
+    team.call(rows.n * 20, _grow, rows, tree, labels, scratch(team.size, rows.d * LANES, np.float64))
     return tree

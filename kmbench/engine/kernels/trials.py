@@ -37,11 +37,10 @@ def _catch_up(rows: Rows, state: State, first: int, tile: Buffer) -> Vector:
 
 
 @kernel
-def _try(seat: Buffer, rows: Rows, state: State, candidates: Buffer, gains: bool, tile: Buffer) -> None:
+def _try(seat: Buffer, rows: Rows, tile: Buffer, state: State, candidates: Buffer, gains: bool) -> None:
     """With `gains`, note what each candidate would take from the potentials, not what it would leave."""
-    enlist(seat)
     count, chunks = len(candidates), state.potentials.shape[1]
-    seat, rows, state, candidates, tile = raw((seat, rows, state, candidates, tile))
+    seat, rows, state, candidates, tile = enlist((seat, rows, state, candidates, tile))
     totals = stack(np.float64)
     while True:
         start, size = claim(seat, rows.n, rows.chunk)
@@ -82,8 +81,8 @@ class TileSeeder:
         closest = aligned(padded(rows.n, LANES), np.float64)
         closest[: rows.n], closest[rows.n :] = np.inf, 0
         self.state = State(closest, np.full(rows.d, np.nan), np.zeros((LANES, chunk_count(rows))))
-        self.tiles = [new_tiles(rows.d) for _ in range(team.size)]
-        self.trial = Job(team, _try, zip(self.tiles))
+        self.tiles = new_tiles(team.size, rows.d)
+        self.trial = Job(team, _try, rows, self.tiles)
 
     def offer(self, candidates: np.ndarray) -> np.ndarray:
         self.candidates, self.totals = candidates, self._sums(self.state, candidates, False)
@@ -100,10 +99,10 @@ class TileSeeder:
 
     def locate(self, targets: np.ndarray) -> np.ndarray:
         out = np.empty(len(targets), np.intp)
-        _locate(self.rows, self.state, self.winner, self.tiles[0], targets, out)
+        _locate(self.rows, self.state, self.winner, self.tiles, targets, out)
         return out
 
     def _sums(self, state: State, candidates: np.ndarray, gains: bool) -> list[float]:
         rows = self.rows
-        self.trial.run(rows.n * (2 + rows.d * (len(candidates) + 3) / 8), rows, state, candidates, gains)
+        self.trial.run(rows.n * (2 + rows.d * (len(candidates) + 3) / 8), state, candidates, gains)
         return state.potentials[: len(candidates)].sum(1).tolist()
