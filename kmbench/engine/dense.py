@@ -14,6 +14,7 @@ from kmbench.engine.kernels.ledger import Books
 from kmbench.engine.kernels.memory import aligned
 from kmbench.engine.kernels.plusplus import DenseSeeder
 from kmbench.engine.kernels.rows import as_rows, chunk_count, chunk_inertias, own_distances
+from kmbench.engine.kernels.summary import magnitudes
 from kmbench.engine.result import Pass
 from kmbench.engine.shape import LANES, Shape, padded
 from kmbench.engine.sums import Grid
@@ -94,4 +95,4 @@ class DenseBlock(LocalBlock):
     def inertia(self, centers: np.ndarray) -> float:
         out = np.empty(chunk_count(self.rows))
         self.team.call(self.n * (self.d / 2 + 3), chunk_inertias, self.rows, centers, self._labels, out)
-        return float(out.sum())
+        return magnitudes(out)[2]

@@ -7,6 +7,7 @@ import numpy as np
 
 from kmbench.engine.block import Block
 from kmbench.engine.kernels.ledger import means
+from kmbench.engine.kernels.summary import magnitudes
 from kmbench.engine.result import Fit, Pass, Stop
 from kmbench.engine.sums import Grid, Sums, make_grid, split, split_product
 from kmbench.engine.survey import Survey
@@ -50,36 +51,36 @@ def lloyd(
         sums, changed = assign()
         if refilled:
             changed[refilled] = 1
-        empty = _empty_clusters(sums)
-        sums, refilled = _refill(block, centers, sums, grid, empty) if len(empty) else (sums, [])
-        if refilled:
+        empty, refilled = _empty_clusters(sums), []
+        if empty:
+            sums, refilled = _refill(block, centers, sums, grid, empty)
             changed[refilled] = 1
             refills += len(refilled) // 2
         before = centers.copy() if rules.unit_slack else centers
         update.run(min(k, 2 * passes[-1].moved) * grid.rounders.size, sums, changed, centers, shifts)
         if rules.unit_slack:
             shifts = _normalize(centers, before, changed, rules.unit_slack)
+        shift = magnitudes(shifts)[2]
         if passes[-1].moved == 0 and not refilled:
             stop = "labels"
             break
-        if np.add.reduce(shifts) <= threshold:
+        if shift <= threshold:
             stop = "tol"
             break
-    if stop != "labels" or shifts.any():
+    if stop != "labels" or shift:
         empty = _empty_clusters(assign()[0])
     return Fit(
         block.labels(), centers, block.inertia(centers), iterations, stop, tuple(passes), refills, len(empty)
     )
 
 
-def _empty_clusters(sums: Sums) -> np.ndarray:
+def _empty_clusters(sums: Sums) -> list[int]:
     # The parts are exact, so those of a cluster without weight are all zero.
-    held = sums.weights[:, 0]
-    return held[:0] if np.count_nonzero(held) == len(held) else np.flatnonzero(~sums.weights.any(1))
+    return [] if magnitudes(sums.weights.ravel())[0] else np.flatnonzero(~sums.weights.any(1)).tolist()
 
 
 def _refill(
-    block: Block, centers: np.ndarray, sums: Sums, grid: Grid, empty: np.ndarray
+    block: Block, centers: np.ndarray, sums: Sums, grid: Grid, empty: list[int]
 ) -> tuple[Sums, list[int]]:
     """Lend the farthest rows to the empty clusters, in a copy of the sums. Also list takers and givers.
 
@@ -98,7 +99,7 @@ def _refill(
         for cluster, sign in ((taker, 1), (far.label, -1)):
             sums.values[cluster, :, : block.d] += sign * values
             sums.weights[cluster] += sign * mass
-            touched.append(int(cluster))
+            touched.append(cluster)
     return sums, touched
 
 

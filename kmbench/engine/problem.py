@@ -16,6 +16,7 @@ from kmbench.engine.composite import Composite
 from kmbench.engine.dense import DenseBlock
 from kmbench.engine.gpu import probe
 from kmbench.engine.group import Group
+from kmbench.engine.kernels.summary import magnitudes
 from kmbench.engine.shape import MAX_COLUMNS
 from kmbench.engine.survey import LARGEST, require_finite
 from kmbench.engine.team import Team
@@ -81,9 +82,9 @@ class Problem:
         centers = np.ascontiguousarray(given, np.float64)
         if centers.ndim != 2 or centers.shape[1] != self.d or not len(centers):
             raise InputError(f"the centers have shape {centers.shape}, but the data has {self.d} columns.")
-        require_finite(
-            not scan or (centers.max() <= LARGEST and centers.min() >= -LARGEST), "the centers contain"
-        )
+        if scan:
+            _, largest, total = magnitudes(centers.ravel() if centers.flags.writeable else centers.flatten())
+            require_finite(largest <= LARGEST and total < np.inf, "the centers contain")
         centers = centers if self._kept is None else centers.take(self._kept, axis=1)
         return unit_rows(centers, self.team, slack=self.unit_slack)[0] if self.spherical else centers
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from kmbench.data.errors import InputError
 from kmbench.engine.kernels.jit import Buffer, kernel
+from kmbench.engine.kernels.summary import magnitudes
 
 # Within these magnitudes, float64 holds any weighted sum of squared distances.
 LARGEST = 1e130
@@ -45,12 +46,12 @@ class Survey(NamedTuple):
 
     @property
     def variance(self) -> float:
-        return float(self.scatter.sum()) / self.weight / len(self.scatter)
+        return magnitudes(self.scatter)[2] / self.weight / len(self.scatter)
 
     def check(self, alone: bool = True) -> None:
         """Rows that are not `alone`, but go to centers from elsewhere, may be as small as they like."""
-        peak = self.peak.max()
-        if not peak <= LARGEST or not self.scatter.sum() < np.inf:
+        peak = magnitudes(self.peak)[1]
+        if not peak <= LARGEST or not magnitudes(self.scatter)[2] < np.inf:
             column = int(np.argmax(~(self.peak <= LARGEST) | ~np.isfinite(self.scatter)))
             raise InputError(
                 f"column {column} contains NaN, infinity or a value beyond {LARGEST:g}, whose squared "

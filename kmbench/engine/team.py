@@ -18,6 +18,7 @@ from numba import typeof
 
 from kmbench.data.resources import usable_cores
 from kmbench.engine.kernels.crew import HEAD, MAILBOX, SEAT, TAKEN, launch, serve
+from kmbench.engine.kernels.jit import entrance
 
 _HANDOVER = 8_000  # the cycles of work that repay a helper that is awake
 _WAKING = 5  # times that, for one that sleeps
@@ -82,16 +83,18 @@ class Job:
     def run(self, cycles: float, *given: Any) -> tuple[int, int]:
         """On as many threads as `cycles` of work repay. It adds up the counts that they return."""
         if self._given is None or (given and not all(map(is_, given, self._given))):
-            self._kernel(self._memory, *self._fixed, *given)
-            self._given = given
+            entrance(self._kernel)(self._memory, *self._fixed, *given)
+            self._given, self._launch = given, entrance(launch)
         if cycles < 2 * _HANDOVER:
-            return launch(self._memory, _NOBODY, 1, False)
+            return self._launch(self._memory, _NOBODY, 1, False)
         members = min(self._team.size, int(cycles / _HANDOVER))
         if cycles < _LONG:
-            return launch(self._memory, self._team.muster(members), members, cycles > _WAKING * _HANDOVER)
+            return self._launch(
+                self._memory, self._team.muster(members), members, cycles > _WAKING * _HANDOVER
+            )
         # Compiled code does not see Ctrl-C, so the caller only waits for a long pass.
         return _share(
-            [lambda: launch(self._memory, self._team.muster(members), members, True)], False, self._end
+            [lambda: self._launch(self._memory, self._team.muster(members), members, True)], False, self._end
         )[0]
 
     def _end(self) -> None:

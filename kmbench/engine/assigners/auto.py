@@ -43,7 +43,7 @@ class Auto:
     def __init__(self, block: DenseBlock, centers: np.ndarray) -> None:
         shape, memory = block.shape, block.memory
         pairs = shape.k * (shape.d + 1)
-        self.block, self.loss, self.lost, self.settled = block, 0, 0, 0
+        self.block, self.loss, self.lost = block, 0, 0
         self.current: Assigner
         if tree_suits(shape, memory) or (
             shape.d <= 7
@@ -62,9 +62,9 @@ class Auto:
             self.current, self.loss, self.lost = _bounded(self.block, centers), 0, 0
         self.lost += self.loss
         counts = self.current.assign(centers)
-        if isinstance(self.current, Screened) and counts.moved:
-            shape, before, self.settled = self.block.shape, self.settled, self.current.course.settled.item()
-            if (self.settled - before) * (_SETTLING + 4 * shape.d) > 2 * shape.n * (shape.k + 16) * (
+        if isinstance(self.current, Screened) and (settled := self.current.course.settled.item()):
+            shape, self.current.course.settled[0] = self.block.shape, 0
+            if counts.moved and settled * (_SETTLING + 4 * shape.d) > 2 * shape.n * (shape.k + 16) * (
                 shape.d + 1
             ):
                 fits = tree_bytes(shape) <= shape.allowance(self.block.memory)

@@ -26,6 +26,7 @@ _OPTIONS: dict[str, Any] = {
 # Whatever a kernel takes from another file comes from these.
 _SHARED = [*sorted(Path(__file__).parent.glob("*.py")), Path(__file__).parents[1] / "shape.py"]
 _SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in _SHARED)).hexdigest()
+_entrances: dict[Any, Any] = {}
 
 
 class _Cache(FunctionCache):
@@ -40,6 +41,16 @@ def kernel(function: Callable[..., Any]) -> Any:
     with suppress(RuntimeError):  # no cache folder is writable: compile in each process
         compiled._cache = _Cache(function)
     return compiled
+
+
+def entrance(compiled: Any) -> Any:
+    """A kernel without Numba's look at the types of its arguments, which is nine tenths of a short call.
+
+    It is only for a kernel whose arrays have the same dtype and dimensions in every call.
+    """
+    if compiled not in _entrances and compiled.overloads:
+        _entrances[compiled] = next(iter(compiled.overloads.values())).entry_point
+    return _entrances.get(compiled, compiled)
 
 
 def routine(function: Callable[..., Any]) -> Any:

@@ -63,12 +63,14 @@ def make_panels(order: np.ndarray, d: int) -> Panels:
     centers, floats = np.empty((k, d)), np.zeros((4, slots), np.float32)
     centers.fill(np.nan)
     floats[1] = FAR
+    slot = np.empty(k, np.int32)
+    slot[order] = np.arange(k, dtype=np.int32)
     return Panels(
         k,
         words,
         centers,
         order.astype(np.int32),
-        order.argsort().astype(np.int32),
+        slot,
         Codes(aligned((k, stride), np.int32, zero=True), stride),
         aligned((slots // LANES, words, LANES), np.int32, zero=True),
         floats[0],

@@ -25,7 +25,7 @@ class Rows(NamedTuple):
 def frozen(array: np.ndarray) -> np.ndarray:
     """A read-only flat view: Numba would compile again for each flag and number of dimensions."""
     view = np.asarray(array).ravel().view()
-    view.setflags(False)
+    view.setflags(write=False)
     return view
 
 
