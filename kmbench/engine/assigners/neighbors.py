@@ -17,7 +17,7 @@ from kmbench.engine.kernels.jit import Buffer, inline, kernel
 from kmbench.engine.kernels.ledger import Ledger, relabel
 from kmbench.engine.kernels.memory import aligned, recast, scratch, tallies
 from kmbench.engine.kernels.panels import Panels
-from kmbench.engine.kernels.race import Course, finish, make_race, search
+from kmbench.engine.kernels.race import Course, decide, make_race, sprint
 from kmbench.engine.kernels.rows import Rows, distance, is_nearer
 from kmbench.engine.kernels.screen import above
 from kmbench.engine.result import Pass
@@ -98,8 +98,8 @@ def _assign(
         moved += count
         if long:
             codes = fetch(rows, coder, start, size, lists.todo, long)
-            search(race, start, size, codes, panels, labels, lists.lower, lists.todo, long)
-            count = finish(race, rows, start, size, codes, panels, labels, lists.upper, lists.lower)
+            count = sprint(race, codes, panels, labels + start, lists.upper, lists.lower, lists.todo, long)
+            count = decide(race, count, rows, start, codes, panels, labels, lists.upper, lists.lower)
             relabel(rows, ledger, labels, race.which, race.to, count)
             distances, moved = distances + long * panels.k, moved + count
             for m in range(long):

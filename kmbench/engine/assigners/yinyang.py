@@ -20,7 +20,17 @@ from kmbench.engine.kernels.lanes import append, bits, gather, load, store
 from kmbench.engine.kernels.ledger import Ledger, relabel
 from kmbench.engine.kernels.memory import prefetch, scratch
 from kmbench.engine.kernels.panels import Panels, errors_of, pair_score
-from kmbench.engine.kernels.race import Course, Race, enter, finish, make_race, scan, search
+from kmbench.engine.kernels.race import (
+    Course,
+    Race,
+    decide,
+    enter,
+    enter_all,
+    finish,
+    make_race,
+    scan,
+    sprint,
+)
 from kmbench.engine.kernels.rows import Rows
 from kmbench.engine.kernels.screen import Codes, U, request_code, upper_bound
 from kmbench.engine.kernels.simd import LANES, lane_numbers, minimum, muladd, splat, where
@@ -95,7 +105,7 @@ def _tightens(race: Race) -> bool:
 
 @routine
 def _tighten(race: Race, codes: Codes, panels: Panels, labels: Buffer, todo: Buffer, count: int) -> None:
-    """Enter the rows in the race, with their own center in the lead where that pays."""
+    """Enter the rows in the race, with their own center in the lead."""
     ahead = 3 + 640 // (codes.stride + LANES)
     for m in range(-ahead, count):
         if m + ahead < count:
@@ -104,8 +114,7 @@ def _tighten(race: Race, codes: Codes, panels: Panels, labels: Buffer, todo: Buf
             continue
         r = todo[m]
         enter(race, codes, r, panels.slot[labels[r]])
-        if _tightens(race):
-            race.best[r], race.who[r] = pair_score(codes, r, panels, labels[r]), race.was[r]
+        race.best[r], race.who[r] = pair_score(codes, r, panels, labels[r]), race.was[r]
 
 
 @routine
@@ -148,7 +157,7 @@ def _assign(
     race = make_race(course, rows.chunk)
     _find_drifts(race, panels, bounds)
     stride = rows.chunk + LANES
-    todo = bounds.queues + (race.groups * stride if _tightens(race) else 0)
+    todo = bounds.queues + race.groups * stride
     # Scattered rows cost more each than a whole chunk in order, which also renews every bound.
     cost = race.span * (panels.words / 2 + 5)
     crowded = 0.85 * cost / (cost + 8)
@@ -159,28 +168,32 @@ def _assign(
             return distances, moved
         offset = start if bounds.kept else 0
         upper, lower = bounds.upper + offset, bounds.lower + offset * race.groups
-        whole = fresh[0] == 1 or not bounds.kept
+        whole, count = fresh[0] == 1 or not bounds.kept, size
         if not whole:
             count = _loosen(race, panels, bounds, labels + start, size, upper, lower, todo)
             if count == 0:
                 continue
             whole = not _tightens(race) and count > crowded * size
-        if not whole:
-            codes = fetch(rows, coder, start, size, todo, count)
+        picks, count = (coder.every, size) if whole else (todo, count)
+        codes = fetch(rows, coder, start, size, picks, count)
+        if not whole and _tightens(race):
             _tighten(race, codes, panels, labels + start, todo, count)
-            if _tightens(race):
-                whole = _queue(race, panels, bounds, size, stride, lower) > crowded * size * race.groups
+            whole = _queue(race, panels, bounds, size, stride, lower) > crowded * size * race.groups
+            if whole:
+                codes, picks, count = fetch(rows, coder, start, size, coder.every, size), coder.every, size
             else:
-                bounds.queued[0] = count
-        if whole:
-            codes = fetch(rows, coder, start, size, coder.every, size)
-            search(race, start, size, codes, panels, labels, lower, coder.every, size)
-            distances += size * panels.k
+                distances += count
+        if race.groups == 1 and (whole or not _tightens(race)):
+            distances += count * panels.k
+            count = sprint(race, codes, panels, labels + start, upper, lower, picks, count)
         else:
-            distances += count if _tightens(race) else 0
+            if whole:
+                enter_all(race, size, codes, panels, labels + start, picks)
             for g in range(race.groups):
-                distances += scan(race, codes, panels, lower, g, bounds.queues + g * stride, bounds.queued[g])
-        count = finish(race, rows, start, size, codes, panels, labels, upper, lower)
+                picks, count = (picks, size) if whole else (bounds.queues + g * stride, bounds.queued[g])
+                distances += scan(race, codes, panels, lower, g, picks, count)
+            count = finish(race, size, panels, upper)
+        count = decide(race, count, rows, start, codes, panels, labels, upper, lower)
         relabel(rows, ledger, labels, race.which, race.to, count)
         moved += count
 

@@ -22,6 +22,7 @@ from kmbench.engine.kernels.screen import (
     fields,
     lower_bound,
     norms_and_errors,
+    request_code,
     upper_bound,
 )
 from kmbench.engine.kernels.simd import LANES, maximum, minimum, single, splat, where
@@ -51,7 +52,7 @@ class Race(NamedTuple):
     error: Buffer
     who: Buffer
     was: Buffer
-    which: Buffer  # `finish` lists the rows that move here, and their new labels in `to`
+    which: Buffer  # `decide` lists the rows that move here, and their new labels in `to`
     to: Buffer
 
 
@@ -127,6 +128,16 @@ def _merge(race: Race, r: int, least: Vector, second: Vector, slot: Vector) -> N
     store(race.best + r, minimum(best, least))
 
 
+@inline
+def _batch(picks: Buffer, top: int, count: int, room: Buffer) -> tuple[Buffer, int]:
+    """LANES picks from `top` on, and how many of them count. The first stands in for those past the end."""
+    if count - top >= LANES:
+        return picks + top, LANES
+    for m in range(LANES):
+        room[m] = picks[top + m if top + m < count else top]
+    return room, count - top
+
+
 @routine
 def scan(
     race: Race, codes: Codes, panels: Panels, lower: Buffer, group: int, picks: Buffer, count: int
@@ -135,11 +146,7 @@ def scan(
     first, last = panel_range(race, panels, group)
     results, slots, batch = stack(np.float32), stack(np.int32), stack(np.int32)
     for top in range(0, count, LANES):
-        height, rows = LANES, picks + top
-        if count - top < LANES:
-            height, rows = count - top, batch
-            for m in range(LANES):
-                batch[m] = picks[top + m if m < height else top]
+        rows, height = _batch(picks, top, count, batch)
         least, second, slot = two_nearest(codes, rows, height, panels, first, last)
         r = rows[0]
         if r % LANES == 0 and rows[LANES - 1] == r + LANES - 1:
@@ -165,18 +172,8 @@ def scan(
 
 
 @routine
-def finish(
-    race: Race,
-    rows: Rows,
-    start: int,
-    size: int,
-    codes: Codes,
-    panels: Panels,
-    labels: Buffer,
-    upper: Buffer,
-    lower: Buffer,
-) -> int:
-    """Settle near ties, renew the upper bounds, and return how many rows move."""
+def finish(race: Race, size: int, panels: Panels, upper: Buffer) -> int:
+    """Renew the upper bounds, and list the rows that may move for `decide`."""
     count = 0
     for r in range(0, size, LANES):
         racing = load(race.reach + r) >= 0.0
@@ -188,6 +185,68 @@ def finish(
             store(race.rival + r, rival)
             open_ = (load(race.who + r) != load(race.was + r)) | (rival <= near)
             count += append(race.which + count, r, racing & open_)
+    return count
+
+
+@routine
+def sprint(
+    race: Race,
+    codes: Codes,
+    panels: Panels,
+    labels: Buffer,
+    upper: Buffer,
+    lower: Buffer,
+    picks: Buffer,
+    count: int,
+) -> int:
+    """The race of the rows picks[:count] through `finish`, for a single group whose slots are the labels."""
+    results, slots, batch = stack(np.float32), stack(np.int32), stack(np.int32)
+    listed, ahead = 0, 2 * LANES if picks[count - 1] - picks[0] >= count else count
+    for m in range(ahead if ahead < count else 0):
+        request_code(codes, picks[m])
+    for top in range(0, count, LANES):
+        for m in range(top + ahead, top + ahead + LANES if top + ahead + LANES < count else count):
+            request_code(codes, picks[m])
+        rows, height = _batch(picks, top, count, batch)
+        least, second, slot = two_nearest(codes, rows, height, panels, 0, panel_range(race, panels, 0)[1])
+        length, error = norms_and_errors(codes, rows)
+        near = upper_bound(least, length, error, errors_of(panels))
+        rival = lower_bound(second, length, error, errors_of(panels))
+        r = rows[0]
+        if rows[LANES - 1] == r + LANES - 1:
+            was = load(labels + r)
+            store(upper + r, near)
+            store(lower + r, rival)
+        else:
+            was = gather(labels, rows)
+            store(results, near)
+            store(results + LANES, rival)
+            for m in range(height):
+                upper[rows[m]], lower[rows[m]] = results[m], results[LANES + m]
+        store(slots, slot)
+        open_ = bits((slot != was) | (rival <= near)) & ((1 << height) - 1)
+        while open_:
+            m, open_ = lowest_bit(open_), open_ & (open_ - 1)
+            race.which[listed] = r = rows[m]
+            race.who[r] = race.was[r] = slots[m]  # the lower bound already leaves out the winner
+            race.rival[r] = lower[r]
+            listed += 1
+    return listed
+
+
+@routine
+def decide(
+    race: Race,
+    count: int,
+    rows: Rows,
+    start: int,
+    codes: Codes,
+    panels: Panels,
+    labels: Buffer,
+    upper: Buffer,
+    lower: Buffer,
+) -> int:
+    """Settle the near ties among the listed rows, and return how many rows move."""
     moved = settled = 0
     for m in range(count):
         r = race.which[m]
@@ -215,27 +274,11 @@ def finish(
 
 
 @routine
-def search(
-    race: Race,
-    start: int,
-    size: int,
-    codes: Codes,
-    panels: Panels,
-    labels: Buffer,
-    lower: Buffer,
-    picks: Buffer,
-    count: int,
-) -> None:
-    """Run the rows picks[:count] against every center. `finish` must follow."""
-    tiled = size & -LANES if count == size else 0
-    for r in range(0, tiled, LANES):
-        _enter_tile(race, codes, panels, picks + r, load(labels + (start + r)))
-    for r in range(tiled, size, LANES):
-        store(race.reach + r, splat(np.float32(np.nan)))
-    for m in range(tiled, count):
-        r = picks[m]
-        label = labels[start + r]
-        enter(race, codes, r, panels.slot[label] if label >= 0 else -1)
+def enter_all(race: Race, size: int, codes: Codes, panels: Panels, labels: Buffer, every: Buffer) -> None:
+    for r in range(0, size & -LANES, LANES):
+        _enter_tile(race, codes, panels, every + r, load(labels + r))
+    for r in range(size & -LANES, size):
+        if r % LANES == 0:
+            store(race.reach + r, splat(np.float32(np.nan)))
+        enter(race, codes, r, panels.slot[labels[r]] if labels[r] >= 0 else -1)
         race.reach[r] = np.inf
-    for group in range(race.groups):
-        scan(race, codes, panels, lower, group, picks, count)
