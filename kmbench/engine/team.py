@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cache, partial
 from operator import is_
-from threading import Event, Thread
+from threading import Event, Thread, get_native_id
 from typing import Any, ClassVar
 
 import numpy as np
@@ -28,6 +28,10 @@ _MOST = 4096  # threads
 _NOBODY = np.empty((0, MAILBOX), np.int64)
 
 
+def _help(mailbox: np.ndarray) -> None:
+    serve(mailbox, get_native_id())
+
+
 class _Crew:
     """Helper threads, which work for one team at a time."""
 
@@ -37,14 +41,13 @@ class _Crew:
         self.mailboxes, self.size, self.home = np.zeros((_MOST, MAILBOX), np.int64), 1, _Crew.idle
 
     def grow(self, size: int) -> None:
-        serve.compile(
-            (typeof(self.mailboxes[0]),)
-        )  # here, so that no helper is compiling at a fork or an exit
+        # Compiled here, so that no helper is compiling at a fork or an exit.
+        serve.compile((typeof(self.mailboxes[0]), typeof(0)))
         with suppress(RuntimeError):  # no more threads can start: the caller does their share
             while self.size < size:
                 self.size += 1
                 Thread(
-                    target=serve, args=[self.mailboxes[self.size - 1]], name="kmbench", daemon=True
+                    target=_help, args=[self.mailboxes[self.size - 1]], name="kmbench", daemon=True
                 ).start()
 
 

@@ -5,7 +5,6 @@ number of times, on a `seat` for each thread. Each helper thread watches a mailb
 Work is claimed in chunks, so the caller never waits for a helper that has not started.
 """
 
-import sys
 from typing import Any
 
 from llvmlite import ir
@@ -15,14 +14,15 @@ from numba.extending import intrinsic
 
 from kmbench.engine.kernels.jit import Buffer, kernel, routine
 from kmbench.engine.kernels.memory import I32, fetch_add, raw, raw_type, raw_value
+from kmbench.engine.kernels.sleep import give_way, make_bed, sleep, wake
 
 # A job's memory is int64: a seat that is never taken, the kernel's address, its arguments, then the seats.
 TAKEN, _JOB, _MEMBER, _MEMBERS, _EMPTIED, _RESULTS = range(6)
 SEAT = 16
 _ENTRY, _ARGUMENTS, HEAD = SEAT, SEAT + 1, 512
-MAILBOX = 16  # int64 too: a state or an address, then the lock that a sleeping helper waits for
+MAILBOX = 32  # int64 too: a state or an address, then a bed
 _AWAKE, _ASLEEP, _BUSY = 0, 1, 2
-_PATIENCE = 1500  # looks at an empty mailbox before a helper sleeps: about half a millisecond
+_PATIENCE = 1000  # looks at an empty mailbox before a helper sleeps: about half a millisecond
 _SPINS = 100_000  # looks at a busy helper before the caller offers it its own core
 _I64 = ir.IntType(64)
 _ENTRANCE = ir.FunctionType(ir.VoidType(), [_I64.as_pointer()] * 2)  # a seat and its job
@@ -110,19 +110,12 @@ def _replace(_: Any, mailbox: Any, old: Any, new: Any) -> Any:
     ), lambda c, builder, s, args: builder.extract_value(builder.cmpxchg(*args, "acq_rel", "acquire"), 1)
 
 
-# Python's own locks need no interpreter, and exist wherever it does.
-_new_lock = types.ExternalFunction("PyThread_allocate_lock", types.intp())
-_acquire = types.ExternalFunction("PyThread_acquire_lock", types.intc(types.intp, types.intc))
-_release = types.ExternalFunction("PyThread_release_lock", types.void(types.intp))
-_yield = types.ExternalFunction("SwitchToThread" if sys.platform == "win32" else "sched_yield", types.intc())
-
-
 @kernel
-def serve(mailbox: Buffer) -> None:
+def serve(mailbox: Buffer, thread: int) -> None:
     """A helper's whole life."""
     mailbox = raw(mailbox)
-    mailbox[1], looks = _new_lock(), 0
-    _acquire(mailbox[1], 1)
+    make_bed(mailbox + 1, thread)
+    looks = 0
     while True:
         mail, looks = _peek(mailbox), looks + 1
         if mail > _BUSY and _replace(mailbox, mail, _BUSY):
@@ -130,17 +123,17 @@ def serve(mailbox: Buffer) -> None:
             _replace(mailbox, _BUSY, _AWAKE)
             looks = 0
         elif looks > _PATIENCE and _replace(mailbox, _AWAKE, _ASLEEP):
-            _acquire(mailbox[1], 1)
+            sleep(mailbox + 1)
             looks = 0
         else:
-            _yield()
+            give_way()
 
 
 @kernel
-def launch(job: Buffer, mailboxes: Buffer, members: int, wake: bool) -> tuple[int, int]:
+def launch(job: Buffer, mailboxes: Buffer, members: int, waking: bool) -> tuple[int, int]:
     """Run the first seat here and offer the others to the helpers. Add up the two integers that each returns.
 
-    Without `wake`, helpers that sleep are left to sleep.
+    Without `waking`, helpers that sleep are left to sleep.
     """
     job, mailboxes = raw((job, mailboxes))
     seats = job + HEAD
@@ -150,8 +143,8 @@ def launch(job: Buffer, mailboxes: Buffer, members: int, wake: bool) -> tuple[in
         seat[TAKEN] = seat[_EMPTIED] = seat[_RESULTS] = seat[_RESULTS + 1] = 0
     for t in range(1, members):
         mailbox, offer = mailboxes + t * MAILBOX, _address(seats + t * SEAT)
-        if not _replace(mailbox, _AWAKE, offer) and wake and _replace(mailbox, _ASLEEP, offer):
-            _release(mailbox[1])
+        if not _replace(mailbox, _AWAKE, offer) and waking and _replace(mailbox, _ASLEEP, offer):
+            wake(mailbox + 1)
     _run(_address(seats))
     first, second = seats[_RESULTS], seats[_RESULTS + 1]
     for t in range(1, members):
@@ -160,6 +153,6 @@ def launch(job: Buffer, mailboxes: Buffer, members: int, wake: bool) -> tuple[in
         while _peek(mailbox) == _BUSY:
             looks += 1
             if looks > _SPINS:
-                _yield()
+                give_way()
         first, second = first + seat[_RESULTS], second + seat[_RESULTS + 1]
     return first, second
