@@ -35,8 +35,8 @@ class Far(NamedTuple):
 class Seeder(Protocol):
     """A block's side of k-means++: it tracks each row's squared distance to its nearest chosen center."""
 
-    def offer(self, candidates: np.ndarray) -> np.ndarray:
-        """Two rows: at least and at most how much each candidate would lower the potential."""
+    def offer(self, candidates: np.ndarray) -> Any:
+        """Two sequences: at least and at most how much each candidate would lower the potential."""
 
     def gain(self, candidate: int) -> float:
         """The same for one of those candidates, in float64."""
@@ -108,7 +108,7 @@ class LocalBlock(ABC):
         """Each row's squared distance to its own center, exactly as assignment defines it."""
 
     def take(self, positions: np.ndarray) -> np.ndarray:
-        rows = self.X[positions]
+        rows = self.X.take(positions, 0) if isinstance(self.X, np.ndarray) else self.X[positions]
         return (rows if isinstance(rows, np.ndarray) else rows.toarray()).astype(np.float64, copy=False)
 
     def sampler(self, k: int) -> Sampler:

@@ -21,7 +21,7 @@ def _first_row(block: Block, random: np.random.RandomState) -> int:
 
 def _best(seeder: Seeder, candidates: np.ndarray) -> int:
     """The first candidate among those that lower the potential most."""
-    least, most = seeder.offer(candidates).tolist()
+    least, most = seeder.offer(candidates)
     floor = max(least)
     # A radius beyond float32 makes a bracket infinite or NaN, which rules nobody out.
     rivals = [t for t, gain in enumerate(most) if not gain < floor < np.inf]
@@ -34,12 +34,12 @@ def plusplus(block: Block, k: int, random: np.random.RandomState, trials: int | 
     seeder = block.seeder(k)
     picks = np.empty(k, np.intp)
     drawn = np.array([_first_row(block, random)])
+    draws = random.random_sample((k - 1, trials))
     for c in range(k):
         winner = _best(seeder, block.take(drawn))
         picks[c], potential = drawn[winner], seeder.adopt(winner)
         if c < k - 1:
-            targets = random.random_sample(trials) * potential
-            drawn = seeder.locate(targets) if potential > 0 else np.full(trials, picks[0])
+            drawn = seeder.locate(draws[c] * potential) if potential > 0 else np.full(trials, picks[0])
     return picks
 
 

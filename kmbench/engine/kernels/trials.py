@@ -12,61 +12,94 @@ from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.draws import find_chunk, find_row
 from kmbench.engine.kernels.jit import Buffer, Vector, inline, kernel
 from kmbench.engine.kernels.lanes import lane_sum, load, store
-from kmbench.engine.kernels.memory import aligned, raw, stack
+from kmbench.engine.kernels.memory import scratch, stack
 from kmbench.engine.kernels.rows import Rows, chunk_count, weighted
-from kmbench.engine.kernels.simd import LANES, minimum, splat
-from kmbench.engine.kernels.tiles import load_tile, new_tiles, tile_distances
+from kmbench.engine.kernels.simd import LANES, lane_numbers, minimum, muladd, splat, where
+from kmbench.engine.kernels.tiles import load_tile, new_tiles
 from kmbench.engine.shape import padded
 from kmbench.engine.team import Job, Team
 
-_BRACKET = -1 + 2.0**-44 * np.array([[-1], [1]])  # past the rounding of a sum over the rows
+_ROUNDING = 2.0**-44  # past that of a sum over the rows
 
 
 class State(NamedTuple):
     closest: Buffer  # (n,) float64, and zeros to a whole tile: to the nearest center but the latest
-    latest: Buffer  # (d,) float64; NaN before the first
-    potentials: Buffer  # (LANES, chunks) float64: what each candidate would leave
+    centers: (
+        Buffer  # (2 + LANES, d) float64: the latest center, NaN before the first, and then the candidates
+    )
+    potentials: Buffer  # (1 + LANES, chunks) float64: what each candidate would leave, and one gain
+    chunks: int
+    tile: Buffer  # each thread's
 
 
 @inline
-def _catch_up(rows: Rows, state: State, first: int, tile: Buffer) -> Vector:
-    load_tile(rows, first, tile)
-    closest = minimum(tile_distances(tile, rows.d, state.latest), load(state.closest + first))
+def _two_distances(tile: Buffer, d: int, first: Buffer, second: Buffer) -> tuple[Vector, Vector]:
+    """Each sum is in two parts, so that no addition waits for another."""
+    even = odd = other_even = other_odd = splat(0.0)
+    if d % 2:
+        x = load(tile + (d - 1) * LANES)
+        even, other_even = (x - first[d - 1]) * (x - first[d - 1]), (x - second[d - 1]) * (x - second[d - 1])
+    for f in range(0, d - 1, 2):
+        x, y = load(tile + f * LANES), load(tile + (f + 1) * LANES)
+        even, odd = muladd(x - first[f], x - first[f], even), muladd(y - first[f + 1], y - first[f + 1], odd)
+        other_even = muladd(x - second[f], x - second[f], other_even)
+        other_odd = muladd(y - second[f + 1], y - second[f + 1], other_odd)
+    return even + odd, other_even + other_odd
+
+
+@inline
+def _catch_up(rows: Rows, state: State, first: int, candidate: int) -> tuple[Vector, Vector]:
+    """Load a tile, and return its `closest` with the latest center, and with a candidate as well."""
+    load_tile(rows, first, state.tile)
+    latest, tried = _two_distances(
+        state.tile, rows.d, state.centers, state.centers + (1 + candidate) * rows.d
+    )
+    closest = minimum(latest, load(state.closest + first))
     store(state.closest + first, closest)
-    return closest
+    return closest, minimum(tried, closest)
 
 
 @kernel
-def _try(seat: Buffer, rows: Rows, tile: Buffer, state: State, candidates: Buffer, gains: bool) -> None:
-    """With `gains`, note what each candidate would take from the potentials, not what it would leave."""
-    count, chunks = len(candidates), state.potentials.shape[1]
-    seat, rows, state, candidates, tile = enlist((seat, rows, state, candidates, tile))
+def _try(seat: Buffer, rows: Rows, state: State, count: int, lone: int) -> None:
+    """Note what each of `count` candidates would leave, or what a `lone` one that is not -1 would gain."""
+    seat, rows, state = enlist((seat, rows, state))
     totals = stack(np.float64)
     while True:
         start, size = claim(seat, rows.n, rows.chunk)
         if size <= 0:
             return
-        for t in range(count):
-            store(totals + t * LANES, splat(0.0))
+        total = splat(0.0)
+        for t in range(1, count):
+            store(totals + (t - 1) * LANES, total)
         for first in range(start, start + size, LANES):
-            closest = _catch_up(rows, state, first, tile)
-            for t in range(count):
-                after = minimum(tile_distances(tile, rows.d, candidates + t * rows.d), closest)
-                after = closest - after if gains else after
-                store(totals + t * LANES, load(totals + t * LANES) + weighted(rows, first, after))
-        for t in range(count):
-            state.potentials[t * chunks + start // rows.chunk] = lane_sum(load(totals + t * LANES))
+            if state.centers[0] != state.centers[0]:
+                store(state.closest + first, where(lane_numbers() < rows.n - first, splat(np.inf), 0.0))
+            closest, after = _catch_up(rows, state, first, lone if lone > 0 else 0)
+            total += weighted(rows, first, after if lone < 0 else closest - after)
+            for t in range(1, count, 2):
+                one, at = state.centers + (1 + t) * rows.d, totals + (t - 1) * LANES
+                after, other = _two_distances(state.tile, rows.d, one, one + rows.d)
+                store(at, load(at) + weighted(rows, first, minimum(after, closest)))
+                store(at + LANES, load(at + LANES) + weighted(rows, first, minimum(other, closest)))
+        noted = state.potentials + start // rows.chunk
+        noted[0 if lone < 0 else LANES * state.chunks] = lane_sum(total)
+        for t in range(1, count):
+            noted[t * state.chunks] = lane_sum(load(totals + (t - 1) * LANES))
 
 
 @kernel
-def _locate(rows: Rows, state: State, winner: int, tile: Buffer, targets: Buffer, out: Buffer) -> None:
-    count, chunks = len(targets), state.potentials.shape[1]
-    rows, state, tile, targets, out = raw((rows, state, tile, targets, out))
-    for t in range(count):
-        chunk, before = find_chunk(state.potentials + winner * chunks, chunks, targets[t])
-        for first in range(chunk * rows.chunk, (chunk + 1) * rows.chunk, LANES):
-            if first < rows.n:
-                _catch_up(rows, state, first, tile)
+def _locate(seat: Buffer, rows: Rows, state: State, winner: int, targets: Buffer, out: Buffer) -> None:
+    count = len(targets)
+    seat, rows, state, targets, out = enlist((seat, rows, state, targets, out))
+    while True:
+        t, size = claim(seat, count, 1)
+        if size <= 0:
+            return
+        chunk, before = find_chunk(state.potentials + winner * state.chunks, state.chunks, targets[t])
+        first, total = chunk * rows.chunk, before
+        while first < rows.n and first < (chunk + 1) * rows.chunk and not total > targets[t]:
+            total += lane_sum(weighted(rows, first, _catch_up(rows, state, first, 0)[0]))
+            first += LANES
         out[t] = find_row(rows, state.closest, chunk, before, targets[t])
 
 
@@ -77,32 +110,30 @@ def suits(n: int, d: int, k: int) -> bool:
 
 class TileSeeder:
     def __init__(self, rows: Rows, team: Team) -> None:
-        self.rows, self.team = rows, team
-        closest = aligned(padded(rows.n, LANES), np.float64)
-        closest[: rows.n], closest[rows.n :] = np.inf, 0
-        self.state = State(closest, np.full(rows.d, np.nan), np.zeros((LANES, chunk_count(rows))))
-        self.tiles = new_tiles(team.size, rows.d)
-        self.trial = Job(team, _try, rows, self.tiles)
+        closest, chunks = scratch(1, padded(rows.n, LANES), np.float64), chunk_count(rows)
+        self.rows, self.centers = rows, np.zeros((2 + LANES, rows.d))
+        self.centers[0], self.potentials = np.nan, np.empty((1 + LANES, chunks))
+        state = State(closest, self.centers, self.potentials, chunks, new_tiles(team.size, rows.d))
+        self.trial, self.search = Job(team, _try, rows, state), Job(team, _locate, rows, state)
 
-    def offer(self, candidates: np.ndarray) -> np.ndarray:
-        self.candidates, self.totals = candidates, self._sums(self.state, candidates, False)
-        return _BRACKET * self.totals  # the gains, but for a constant
+    def offer(self, candidates: np.ndarray) -> tuple[list[float], list[float]]:
+        count = len(candidates)
+        self.centers[1 : 1 + count] = candidates
+        self.trial.run(self.rows.n * (2 + self.rows.d * (count + 3) / 10), count, -1)
+        self.totals = np.add.reduce(self.potentials[:count], 1).tolist()
+        # The gains, but for a constant.
+        return [(-1 - _ROUNDING) * t for t in self.totals], [(-1 + _ROUNDING) * t for t in self.totals]
 
     def gain(self, candidate: int) -> float:
         """Two rows that gain only each other tie, and the rounding of all the other rows must not decide."""
-        state = self.state._replace(potentials=np.empty((1, self.state.potentials.shape[1])))
-        return self._sums(state, self.candidates[candidate : candidate + 1], True)[0]
+        self.trial.run(self.rows.n * (2 + self.rows.d / 2), 1, candidate)
+        return float(self.potentials[LANES].sum())
 
     def adopt(self, candidate: int) -> float:
-        self.winner, self.state.latest[:] = candidate, self.candidates[candidate]
+        self.winner, self.centers[0] = candidate, self.centers[1 + candidate]
         return self.totals[candidate]
 
     def locate(self, targets: np.ndarray) -> np.ndarray:
         out = np.empty(len(targets), np.intp)
-        _locate(self.rows, self.state, self.winner, self.tiles, targets, out)
+        self.search.run(len(targets) * self.rows.chunk * self.rows.d, self.winner, targets, out)
         return out
-
-    def _sums(self, state: State, candidates: np.ndarray, gains: bool) -> list[float]:
-        rows = self.rows
-        self.trial.run(rows.n * (2 + rows.d * (len(candidates) + 3) / 8), state, candidates, gains)
-        return state.potentials[: len(candidates)].sum(1).tolist()
