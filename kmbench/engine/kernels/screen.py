@@ -28,7 +28,7 @@ from kmbench.engine.kernels.frame import Frame
 from kmbench.engine.kernels.jit import Buffer, Vector, inline, routine
 from kmbench.engine.kernels.lanes import gather, lane_sum, load, row_maxima, row_sums, store
 from kmbench.engine.kernels.memory import prefetch, recast, stack
-from kmbench.engine.kernels.rows import UNDERFLOW, Rows, request, values
+from kmbench.engine.kernels.rows import UNDERFLOW, Rows, values
 from kmbench.engine.kernels.simd import (
     LANES,
     absolute,
@@ -82,6 +82,13 @@ def request_code(codes: Codes, i: int) -> None:
         prefetch(code + word)
 
 
+@inline
+def _coming(rows: Rows, start: int, picks: Buffer, m: int, count: int) -> Buffer:
+    """A row of the next batch. Each of `encode`'s loops prefetches half of it, so the memory never idles."""
+    r = picks[m + LANES] if m + LANES < count else picks[m] + LANES
+    return rows.data + (start + r) * rows.d * rows.itemsize
+
+
 @routine
 def encode(
     rows: Rows, frame: Frame, start: int, picks: Buffer, count: int, tile: Buffer, codes: Codes
@@ -94,10 +101,10 @@ def encode(
     for top in range(0, count, LANES):
         height = count - top if count - top < LANES else LANES
         for r in range(height):
-            if top + r + 4 < count:
-                request(rows, start + picks[top + r + 4])
+            coming = _coming(rows, start, picks, top + r, count)
             squared, peak = zero, zero
             for f in range(0, width, LANES):
+                prefetch(coming + f * rows.itemsize // 2)
                 exact = (values(rows, start + picks[top + r], f, zero) - load(frame.origin + f)) * frame.unit
                 z = maximum(minimum(convert(exact, np.float32), _CLAMP), -_CLAMP)
                 store(tile + (r * width + f), z)
@@ -115,7 +122,9 @@ def encode(
         for r in range(height):
             code = recast(codes.data + picks[top + r] * codes.stride, np.int16)
             missed, norm = zero, splat(np.int32(0))
+            coming = _coming(rows, start, picks, top + r, count) + (rows.d * rows.itemsize - 1)
             for f in range(0, width, LANES):
+                prefetch(coming + -f * rows.itemsize // 2)
                 scaled = load(tile + (r * width + f)) * inverse[r]
                 rounded = rint(scaled)
                 q = convert(rounded, np.int32)

@@ -40,12 +40,22 @@ def _run(rows: Rows, at: int, like: Vector) -> Vector:
     return load_like(recast(rows.data, np.float64) + at, like)
 
 
-@routine
+@inline
+def upcoming(rows: Rows, first: int) -> Buffer:
+    """The bytes to prefetch while the tile at `first` is worked on."""
+    return rows.data + ((first + LANES) * rows.d * rows.itemsize + 4096)
+
+
+@inline
 def load_tile(rows: Rows, first: int, tile: Buffer) -> None:
+    for byte in range(0, LANES * rows.d * rows.itemsize, 64):
+        prefetch(upcoming(rows, first) + byte)
+    transpose_tile(rows, first, tile)
+
+
+@routine
+def transpose_tile(rows: Rows, first: int, tile: Buffer) -> None:
     """`gather_tile` for rows in their own order, which can be read a vector at a time."""
-    size = rows.d * rows.itemsize
-    for byte in range(0, LANES * size, 64):
-        prefetch(rows.data + ((first + LANES) * size + 2048 + byte))
     if rows.d == 1 and first + LANES <= rows.n:
         store(tile, _run(rows, first, splat(0.0)))
     elif rows.d < 3 or first + LANES + HALF > rows.n:

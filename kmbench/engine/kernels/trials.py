@@ -12,10 +12,10 @@ from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.draws import find_chunk, find_row
 from kmbench.engine.kernels.jit import Buffer, Vector, inline, kernel
 from kmbench.engine.kernels.lanes import lane_sum, load, store
-from kmbench.engine.kernels.memory import scratch, stack
+from kmbench.engine.kernels.memory import prefetch, scratch, stack
 from kmbench.engine.kernels.rows import Rows, chunk_count, weighted
 from kmbench.engine.kernels.simd import LANES, lane_numbers, minimum, muladd, splat, where
-from kmbench.engine.kernels.tiles import load_tile, new_tiles
+from kmbench.engine.kernels.tiles import new_tiles, transpose_tile, upcoming
 from kmbench.engine.shape import padded
 from kmbench.engine.team import Job, Team
 
@@ -33,13 +33,20 @@ class State(NamedTuple):
 
 
 @inline
-def _two_distances(tile: Buffer, d: int, first: Buffer, second: Buffer) -> tuple[Vector, Vector]:
-    """Each sum is in two parts, so that no addition waits for another."""
+def _two_distances(
+    tile: Buffer, d: int, first: Buffer, second: Buffer, ahead: Buffer, step: int
+) -> tuple[Vector, Vector]:
+    """Each sum is in two parts, so that no addition waits for another.
+
+    It prefetches `step` bytes from `ahead` with each column: a whole tile at once would stall.
+    """
     even = odd = other_even = other_odd = splat(0.0)
     if d % 2:
         x = load(tile + (d - 1) * LANES)
         even, other_even = (x - first[d - 1]) * (x - first[d - 1]), (x - second[d - 1]) * (x - second[d - 1])
     for f in range(0, d - 1, 2):
+        prefetch(ahead + f * step)
+        prefetch(ahead + (f + 1) * step)
         x, y = load(tile + f * LANES), load(tile + (f + 1) * LANES)
         even, odd = muladd(x - first[f], x - first[f], even), muladd(y - first[f + 1], y - first[f + 1], odd)
         other_even = muladd(x - second[f], x - second[f], other_even)
@@ -48,12 +55,11 @@ def _two_distances(tile: Buffer, d: int, first: Buffer, second: Buffer) -> tuple
 
 
 @inline
-def _catch_up(rows: Rows, state: State, first: int, candidate: int) -> tuple[Vector, Vector]:
+def _catch_up(rows: Rows, state: State, first: int, candidate: int, step: int) -> tuple[Vector, Vector]:
     """Load a tile, and return its `closest` with the latest center, and with a candidate as well."""
-    load_tile(rows, first, state.tile)
-    latest, tried = _two_distances(
-        state.tile, rows.d, state.centers, state.centers + (1 + candidate) * rows.d
-    )
+    transpose_tile(rows, first, state.tile)
+    other = state.centers + (1 + candidate) * rows.d
+    latest, tried = _two_distances(state.tile, rows.d, state.centers, other, upcoming(rows, first), step)
     closest = minimum(latest, load(state.closest + first))
     store(state.closest + first, closest)
     return closest, minimum(tried, closest)
@@ -63,7 +69,7 @@ def _catch_up(rows: Rows, state: State, first: int, candidate: int) -> tuple[Vec
 def _try(seat: Buffer, rows: Rows, state: State, count: int, lone: int) -> None:
     """Note what each of `count` candidates would leave, or what a `lone` one that is not -1 would gain."""
     seat, rows, state = enlist((seat, rows, state))
-    totals = stack(np.float64)
+    totals, step = stack(np.float64), LANES * rows.itemsize // (1 + count // 2)
     while True:
         start, size = claim(seat, rows.n, rows.chunk)
         if size <= 0:
@@ -74,11 +80,12 @@ def _try(seat: Buffer, rows: Rows, state: State, count: int, lone: int) -> None:
         for first in range(start, start + size, LANES):
             if state.centers[0] != state.centers[0]:
                 store(state.closest + first, where(lane_numbers() < rows.n - first, splat(np.inf), 0.0))
-            closest, after = _catch_up(rows, state, first, lone if lone > 0 else 0)
+            closest, after = _catch_up(rows, state, first, lone if lone > 0 else 0, step)
             total += weighted(rows, first, after if lone < 0 else closest - after)
             for t in range(1, count, 2):
                 one, at = state.centers + (1 + t) * rows.d, totals + (t - 1) * LANES
-                after, other = _two_distances(state.tile, rows.d, one, one + rows.d)
+                ahead = upcoming(rows, first) + (t + 1) // 2 * rows.d * step
+                after, other = _two_distances(state.tile, rows.d, one, one + rows.d, ahead, step)
                 store(at, load(at) + weighted(rows, first, minimum(after, closest)))
                 store(at + LANES, load(at + LANES) + weighted(rows, first, minimum(other, closest)))
         noted = state.potentials + start // rows.chunk
@@ -98,7 +105,9 @@ def _locate(seat: Buffer, rows: Rows, state: State, winner: int, targets: Buffer
         chunk, before = find_chunk(state.potentials + winner * state.chunks, state.chunks, targets[t])
         first, total = chunk * rows.chunk, before
         while first < rows.n and first < (chunk + 1) * rows.chunk and not total > targets[t]:
-            total += lane_sum(weighted(rows, first, _catch_up(rows, state, first, 0)[0]))
+            total += lane_sum(
+                weighted(rows, first, _catch_up(rows, state, first, 0, LANES * rows.itemsize)[0])
+            )
             first += LANES
         out[t] = find_row(rows, state.closest, chunk, before, targets[t])
 
