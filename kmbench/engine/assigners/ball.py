@@ -17,7 +17,7 @@ class Ball(Neighbors):
     name = "ball"
 
     def plan(self, centers: np.ndarray) -> None:
-        if self.fresh[0]:
+        if not self.passes[0]:
             return
         shift = self.panels.shift
         with np.errstate(over="ignore"):

@@ -113,12 +113,12 @@ def _assign(
     labels: Buffer,
     bounds: Bounds,
     squares: Buffer,
-    fresh: Buffer,
+    passes: Buffer,
 ) -> tuple[int, int]:
-    seat, rows, coder, course, panels, ledger, labels, bounds, squares, fresh = enlist(
-        (seat, rows, coder, course, panels, ledger, labels, bounds, squares, fresh)
+    seat, rows, coder, course, panels, ledger, labels, bounds, squares, passes = enlist(
+        (seat, rows, coder, course, panels, ledger, labels, bounds, squares, passes)
     )
-    race = make_race(course, rows.chunk)
+    race, fresh = make_race(course, rows.chunk), passes[0] == 0
     distances = moved = 0
     while True:
         start, size = claim(seat, rows.n, rows.chunk)
@@ -126,8 +126,8 @@ def _assign(
             return distances, moved
         # Each test runs over a list of rows and leaves a shorter one, so that it needs no branch.
         which, own, count, unit = race.which, race.to, 0, coder.frame.unit
-        if fresh[0]:
-            codes, count = fetch(rows, coder, start, size, coder.every, size), size
+        if fresh:
+            codes, count = fetch(rows, coder, start, size, coder.every, size, False), size
             for r in range(size):
                 lower = bounds.lower + (start + r) * bounds.width
                 which[r], own[r] = start + r, _first_bounds(codes, r, panels, bounds.width, lower)
@@ -143,13 +143,13 @@ def _assign(
             squares[which[m] - start] = squared = _measure(rows, which[m], panels, bounds, own[m], unit)
             bounds.upper[which[m]] = above(squared, unit)
         listed = 0
-        for m in range(count if fresh[0] else _keep_threatened(bounds, which, own, count)):
+        for m in range(count if fresh else _keep_threatened(bounds, which, own, count)):
             i = which[m]
             best, more = _search(rows, i, panels, bounds, own[m], squares[i - start], unit)
             which[listed], own[listed], measured = i, best, measured + more
             listed += best != labels[i]
         relabel(rows, ledger, labels, which, own, listed)
-        distances, moved = distances + (size * panels.k if fresh[0] else measured), moved + listed
+        distances, moved = distances + (size * panels.k if fresh else measured), moved + listed
 
 
 class Elkan(Screened):
@@ -169,12 +169,12 @@ class Elkan(Screened):
             aligned((k, width), np.float32),
             np.empty(k, np.float32),
         )
-        self.employ(_assign, self.bounds, scratch(block.team.size, block.rows.chunk, np.float64), self.fresh)
+        self.employ(_assign, self.bounds, scratch(block.team.size, block.rows.chunk, np.float64), self.passes)
 
     def assign(self, centers: np.ndarray) -> Pass:
         bounds, k = self.bounds, len(centers)
         self.pack(centers)
-        if not self.fresh[0]:
+        if self.passes[0]:
             with np.errstate(over="ignore"):
                 bounds.drift[:k] = (bounds.drift[:k] + self.panels.shift) * np.float32(1 + 4 * U)
         self.tabulate(bounds.table)

@@ -97,7 +97,7 @@ def _assign(
         relabel(rows, ledger, labels, race.which, race.to, count)
         moved += count
         if long:
-            codes = fetch(rows, coder, start, size, lists.todo, long)
+            codes = fetch(rows, coder, start, size, lists.todo, long, True)
             count = sprint(race, codes, panels, labels + start, lists.upper, lists.lower, lists.todo, long)
             count = decide(race, count, rows, start, codes, panels, labels, lists.upper, lists.lower)
             relabel(rows, ledger, labels, race.which, race.to, count)

@@ -20,9 +20,9 @@ class Screened:
         self.panels = make_panels(order, block.d)
         self.coder = block.coder(bounds_bytes)
         self.course = make_course(block.rows.chunk, len(order), span, block.team.size)
-        self.fresh = np.array([1])  # until the first pass, no bounds are known
+        self.passes = np.zeros(1, np.int64)  # before the first, no bounds are known
         self._centers: np.ndarray | None = None
-        self._distances = block.n * len(order)
+        self._passes, self._distances = 0, block.n * len(order)
         self._base, self._each = block.n * 4, block.d / 40 + 1  # the cycles of a pass, and of a distance
 
     def pack(self, centers: np.ndarray) -> None:
@@ -46,5 +46,5 @@ class Screened:
 
     def sweep(self) -> Pass:
         self._distances, moved = self._sweep.run(self._base + self._distances * self._each)
-        self.fresh[0] = 0
+        self.passes[0] = self._passes = self._passes + 1
         return Pass(self.name, self._distances, moved)

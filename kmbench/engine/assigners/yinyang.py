@@ -37,6 +37,8 @@ from kmbench.engine.kernels.simd import LANES, lane_numbers, minimum, muladd, sp
 from kmbench.engine.result import Pass
 from kmbench.engine.shape import group_bytes, group_count, group_span, padded
 
+_LARGE_CACHE = 32 << 20  # from this many bytes, glibc always takes new pages from the system
+
 
 class Bounds(NamedTuple):
     upper: Buffer
@@ -149,10 +151,10 @@ def _assign(
     ledger: Ledger,
     labels: Buffer,
     bounds: Bounds,
-    fresh: Buffer,
+    passes: Buffer,
 ) -> tuple[int, int]:
-    seat, rows, coder, course, panels, ledger, labels, bounds, fresh = enlist(
-        (seat, rows, coder, course, panels, ledger, labels, bounds, fresh)
+    seat, rows, coder, course, panels, ledger, labels, bounds, passes = enlist(
+        (seat, rows, coder, course, panels, ledger, labels, bounds, passes)
     )
     race = make_race(course, rows.chunk)
     _find_drifts(race, panels, bounds)
@@ -161,6 +163,8 @@ def _assign(
     # Scattered rows cost more each than a whole chunk in order, which also renews every bound.
     cost = race.span * (panels.words / 2 + 5)
     crowded = 0.85 * cost / (cost + 8)
+    # With few centers, a large cache takes longer to fill than a run of two passes does. So wait for a move.
+    eager = race.groups > 1 or coder.cached * coder.stride * 4 < _LARGE_CACHE
     distances = moved = 0
     while True:
         start, size = claim(seat, rows.n, rows.chunk)
@@ -168,19 +172,24 @@ def _assign(
             return distances, moved
         offset = start if bounds.kept else 0
         upper, lower = bounds.upper + offset, bounds.lower + offset * race.groups
-        whole, count = fresh[0] == 1 or not bounds.kept, size
+        whole, count = passes[0] == 0 or not bounds.kept, size
         if not whole:
             count = _loosen(race, panels, bounds, labels + start, size, upper, lower, todo)
             if count == 0:
                 continue
             whole = not _tightens(race) and count > crowded * size
         picks, count = (coder.every, size) if whole else (todo, count)
-        codes = fetch(rows, coder, start, size, picks, count)
+        fill = eager or passes[0] + (moved > 0) >= 2
+        codes = fetch(rows, coder, start, size, picks, count, fill)
         if not whole and _tightens(race):
             _tighten(race, codes, panels, labels + start, todo, count)
             whole = _queue(race, panels, bounds, size, stride, lower) > crowded * size * race.groups
             if whole:
-                codes, picks, count = fetch(rows, coder, start, size, coder.every, size), coder.every, size
+                codes, picks, count = (
+                    fetch(rows, coder, start, size, coder.every, size, fill),
+                    coder.every,
+                    size,
+                )
             else:
                 distances += count
         if race.groups == 1 and (whole or not _tightens(race)):
@@ -237,7 +246,7 @@ class Yinyang(Screened):
             scratch(threads, (groups + 1) * (chunk + LANES), np.int32),
             scratch(threads, groups, np.int32),
         )
-        self.employ(_assign, bounds, self.fresh)
+        self.employ(_assign, bounds, self.passes)
 
     def span(self, block: DenseBlock) -> int:
         return group_span(block.shape, block.memory)

@@ -31,16 +31,16 @@ def make_coder(rows: Rows, frame: Frame, cache_bytes: float, threads: int) -> Co
     cache = aligned(cached * stride + LANES, np.int32)  # `pair_score` reads whole vectors
     filled = np.zeros(cached // rows.chunk + 1, np.uint8)
     every = np.arange(rows.chunk, dtype=np.int32)
-    spare = scratch(threads, min(rows.chunk, rows.n - cached) * stride + LANES, np.int32)
-    tile = scratch(threads, LANES * len(frame.origin), np.float32)
+    spare = scratch(threads, min(rows.chunk, rows.n) * stride + LANES, np.int32)
+    tile = scratch(threads, (LANES + 1) * len(frame.origin), np.float32)
     return Coder(frame, cache, cached, filled, spare, stride, tile, every)
 
 
 @inline
-def fetch(rows: Rows, coder: Coder, start: int, size: int, picks: Buffer, count: int) -> Codes:
-    """Codes by position in the chunk, valid for picks[:count] at least. No other row is read again."""
+def fetch(rows: Rows, coder: Coder, start: int, size: int, picks: Buffer, count: int, fill: bool) -> Codes:
+    """Codes by position in the chunk, valid for picks[:count] at least. With `fill` they go to the cache."""
     codes = Codes(coder.scratch, coder.stride)
-    if start < coder.cached:
+    if start < coder.cached and (fill or coder.filled[start // rows.chunk]):
         codes = Codes(coder.cache + start * coder.stride, coder.stride)
         if coder.filled[start // rows.chunk]:
             return codes

@@ -82,7 +82,7 @@ def _bracket(seat: Buffer, rows: Rows, coder: Coder, state: State, todo: Buffer,
             store(hopes + r, splat(np.int32(0)))
             prefetch(radii + (r + 16 * LANES))
             prefetch(state.owner + (start + r + 16 * LANES))
-        codes = fetch(rows, coder, start, size, todo, count)
+        codes = fetch(rows, coder, start, size, todo, count, True)
         for m in range(count, count + 3 * LANES):
             todo[m] = todo[0] if count else 0
         least = most = splat(0.0)

@@ -26,7 +26,7 @@ import numpy as np
 
 from kmbench.engine.kernels.frame import Frame
 from kmbench.engine.kernels.jit import Buffer, Vector, inline, routine
-from kmbench.engine.kernels.lanes import gather, lane_sum, load, row_maxima, row_sums, store
+from kmbench.engine.kernels.lanes import bits, gather, lane_sum, load, load_first, row_maxima, row_sums, store
 from kmbench.engine.kernels.memory import prefetch, recast, stack
 from kmbench.engine.kernels.rows import UNDERFLOW, Rows, values
 from kmbench.engine.kernels.simd import (
@@ -93,20 +93,29 @@ def _coming(rows: Rows, start: int, picks: Buffer, m: int, count: int) -> Buffer
 def encode(
     rows: Rows, frame: Frame, start: int, picks: Buffer, count: int, tile: Buffer, codes: Codes
 ) -> None:
-    """Write the code of row start + picks[m] at codes[picks[m]]. `tile` has room for LANES padded rows."""
+    """Write the code of row start + picks[m] at codes[picks[m]]. `tile` holds LANES + 1 padded rows."""
     width = (rows.d + LANES - 1) // LANES * LANES
     zero = splat(np.float32(0))
     first, second, whole = stack(np.float32), stack(np.float32), stack(np.int32)
-    inverse = stack(np.float32)
+    inverse, origin = stack(np.float32), tile + LANES * width
+    # In float32 too, z is rounded only once, and with such a unit a difference that overflows is clamped.
+    narrow = rows.itemsize == 4 and 2.0**-60 < frame.unit < 2.0**60
+    for f in range(0, width * narrow, LANES):
+        store(origin + f, convert(load(frame.origin + f), np.float32))
+        narrow &= not bits(convert(load(origin + f), np.float64) != load(frame.origin + f))
     for top in range(0, count, LANES):
         height = count - top if count - top < LANES else LANES
         for r in range(height):
             coming = _coming(rows, start, picks, top + r, count)
-            squared, peak = zero, zero
+            i, squared, peak = start + picks[top + r], zero, zero
             for f in range(0, width, LANES):
                 prefetch(coming + f * rows.itemsize // 2)
-                exact = (values(rows, start + picks[top + r], f, zero) - load(frame.origin + f)) * frame.unit
-                z = maximum(minimum(convert(exact, np.float32), _CLAMP), -_CLAMP)
+                if narrow:
+                    x = load_first(recast(rows.data, np.float32) + (i * rows.d + f), rows.d - f, zero)
+                    z = (x - load(origin + f)) * frame.unit
+                else:
+                    z = convert((values(rows, i, f, zero) - load(frame.origin + f)) * frame.unit, np.float32)
+                z = maximum(minimum(z, _CLAMP), -_CLAMP)
                 store(tile + (r * width + f), z)
                 squared, peak = muladd(z, z, squared), maximum(peak, absolute(z))
             store(first + r * LANES, squared)
