@@ -201,7 +201,11 @@ def sprint(
 ) -> int:
     """The race of the rows picks[:count] through `finish`, for a single group whose slots are the labels."""
     results, slots, batch = stack(np.float32), stack(np.int32), stack(np.int32)
-    listed, ahead = 0, 2 * LANES if picks[count - 1] - picks[0] >= count else count
+    # The hardware finds short codes that follow each other.
+    listed, ahead = (
+        0,
+        2 * LANES if picks[count - 1] - picks[0] >= count or codes.stride > 4 * LANES else count,
+    )
     for m in range(ahead if ahead < count else 0):
         request_code(codes, picks[m])
     for top in range(0, count, LANES):
