@@ -25,7 +25,7 @@ def axes_rows(n: int, axes: int) -> int:
 
 def with_stages(first: Backend, pca: int = 0, refine: int = 0) -> Backend:
     def reduced(shape: Shape) -> Shape:
-        return replace(shape, d=min(pca, shape.d), nnz=None) if pca else shape
+        return shape._replace(d=min(pca, shape.d), nnz=None) if pca else shape
 
     def need(shape: Shape, room: int | None) -> int | None:
         held = reduced(shape).data_bytes if pca else 0

@@ -1,6 +1,6 @@
 """The blocks of a composite that live in one process. They share its threads, its memory and its sums."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,4 +80,4 @@ class Group:
         own = 12 * k * d + whole.scratch_bytes  # a block's packed centers and scratch
         room = max(0, whole.allowance(self._memory) - own * (len(blocks) - 1))
         for block in blocks:
-            block.memory = (room * block.n // n + replace(whole, n=block.n).fixed_bytes) * 16 // 15
+            block.memory = (room * block.n // n + whole._replace(n=block.n).fixed_bytes) * 16 // 15

@@ -1,6 +1,6 @@
 """The size of a problem, and of what the engine allocates for it. Nothing here needs Numba."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 LANES = 16  # rows or centers in a vector
 HALF = 8  # float64 columns in a vector
@@ -11,8 +11,7 @@ NUMPY_SCORES = 2**20  # row-to-center scores that each of `lloyd`'s threads hold
 PRIVATE_SUMS = 8 << 20
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(NamedTuple):
     n: int
     d: int
     k: int

@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from kmbench.engine.kernels.jit import Buffer, kernel, routine
-from kmbench.engine.kernels.memory import I32, fetch_add, raw, raw_type, raw_value
+from kmbench.engine.kernels.memory import I32, address, fetch_add, raw, raw_type, raw_value
 from kmbench.engine.kernels.sleep import give_way, make_bed, sleep, wake
 
 # A job's memory is int64: a seat that is never taken, the kernel's address, its arguments, then the seats.
@@ -81,18 +81,13 @@ def claim(seat: Buffer, n: int, chunk: int) -> tuple[int, int]:
 
 
 @intrinsic
-def _run(_: Any, address: Any) -> Any:
+def _run(_: Any, seat: Any) -> Any:
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
         seat = builder.inttoptr(args[0], _I64.as_pointer())
         job = builder.load(_field(builder, seat, _JOB, seat.type))
         builder.call(builder.load(_field(builder, job, _ENTRY, _ENTRANCE.as_pointer())), [seat, job])
 
     return types.void(types.int64), emit
-
-
-@intrinsic
-def _address(_: Any, pointer: Any) -> Any:
-    return types.int64(pointer), lambda context, builder, sig, args: builder.ptrtoint(args[0], _I64)
 
 
 @intrinsic
@@ -139,17 +134,17 @@ def launch(job: Buffer, mailboxes: Buffer, members: int, waking: bool) -> tuple[
     seats = job + HEAD
     for t in range(members):
         seat = seats + t * SEAT
-        seat[_JOB], seat[_MEMBER], seat[_MEMBERS] = _address(job), t, members
+        seat[_JOB], seat[_MEMBER], seat[_MEMBERS] = address(job), t, members
         seat[TAKEN] = seat[_EMPTIED] = seat[_RESULTS] = seat[_RESULTS + 1] = 0
     for t in range(1, members):
-        mailbox, offer = mailboxes + t * MAILBOX, _address(seats + t * SEAT)
+        mailbox, offer = mailboxes + t * MAILBOX, address(seats + t * SEAT)
         if not _replace(mailbox, _AWAKE, offer) and waking and _replace(mailbox, _ASLEEP, offer):
             wake(mailbox + 1)
-    _run(_address(seats))
+    _run(address(seats))
     first, second = seats[_RESULTS], seats[_RESULTS + 1]
     for t in range(1, members):
         mailbox, seat, looks = mailboxes + t * MAILBOX, seats + t * SEAT, 0
-        _replace(mailbox, _address(seat), _AWAKE)
+        _replace(mailbox, address(seat), _AWAKE)
         while _peek(mailbox) == _BUSY:
             looks += 1
             if looks > _SPINS:

@@ -1,7 +1,6 @@
 """Pointers for compiled code: `p[i]` reads or writes an element, and `p + i` points at it."""
 
 import operator
-from ctypes import addressof, c_char
 from math import prod
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, type_callable
 
+from kmbench.engine.kernels.jit import kernel
 from kmbench.engine.shape import LANES, padded
 
 I32 = ir.IntType(32)
@@ -23,11 +23,16 @@ class Each(NamedTuple):
     rows: np.ndarray
 
 
+@kernel
+def _misalignment(buffer: np.ndarray) -> int:
+    return -address(raw(buffer)) % _LINE
+
+
 def aligned(shape: int | tuple[int, ...], dtype: Any, zero: bool = False) -> np.ndarray:
     """A new array that starts on a cache line, so that no vector straddles two."""
-    size = prod(shape) if isinstance(shape, tuple) else shape
-    buffer: Any = (np.zeros if zero else np.empty)(size + _LINE, dtype)
-    return np.ndarray(shape, dtype, buffer, -addressof(c_char.from_buffer(buffer)) % _LINE)
+    size = (prod(shape) if isinstance(shape, tuple) else shape) * np.dtype(dtype).itemsize
+    buffer = (np.zeros if zero else np.empty)(size + _LINE, np.uint8)
+    return np.ndarray(shape, dtype, buffer, _misalignment(buffer))
 
 
 def scratch(threads: int, count: int, dtype: Any, zero: bool = False) -> Each:
@@ -84,6 +89,11 @@ def raw(_: Any, value: Any) -> Any:
     return raw_type(value)(value), lambda context, builder, sig, args: raw_value(
         context, builder, value, args[0], cgutils.intp_t(0)
     )
+
+
+@intrinsic
+def address(_: Any, pointer: Any) -> Any:
+    return types.intp(pointer), lambda context, builder, sig, args: builder.ptrtoint(args[0], cgutils.intp_t)
 
 
 @type_callable(operator.add)

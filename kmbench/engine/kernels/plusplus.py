@@ -13,7 +13,7 @@ import numpy as np
 from kmbench.engine.kernels.coder import Coder, fetch
 from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.draws import find_chunk, find_row
-from kmbench.engine.kernels.jit import Buffer, inline, kernel
+from kmbench.engine.kernels.jit import Buffer, entrance, inline, kernel
 from kmbench.engine.kernels.lanes import (
     append,
     bits,
@@ -38,6 +38,7 @@ from kmbench.engine.kernels.screen import (
     upper_bound,
 )
 from kmbench.engine.kernels.simd import LANES, convert, lane_numbers, maximum, minimum, splat, where
+from kmbench.engine.kernels.summary import magnitudes
 from kmbench.engine.shape import padded
 from kmbench.engine.team import Job, Team
 
@@ -198,39 +199,40 @@ class DenseSeeder:
         self.bracket = Job(team, _bracket, rows, coder, self.state, lists[0])
         self.weigh = Job(team, _weigh, rows, self.state, lists, coder.frame.unit)
         self.pack = Job(team, pack, coder.frame, coder.tile)
-        self.chosen, self.screened = 0, rows.n
+        self.candidates, self.chosen, self.screened = np.empty(0), 0, rows.n
 
-    def offer(self, candidates: np.ndarray) -> np.ndarray:
+    def offer(self, candidates: np.ndarray) -> list[list[float]]:
         rows, state = self.rows, self.state
-        if len(candidates) != self.panels.k:
-            self.panels = self.panels._replace(k=len(candidates))
+        if len(candidates) != len(self.candidates):
+            self.candidates, self.panels = np.empty(candidates.shape), self.panels._replace(k=len(candidates))
             self.panels.norm[len(candidates) :], self.panels.scale[len(candidates) :] = FAR, 0
             self.panels.centers[len(candidates) :] = np.nan
-        self.candidates = candidates
-        self.pack.run(0, self.panels, as_rows(candidates))
+            self.packed = as_rows(self.candidates)
+        self.candidates[:] = candidates
+        self.pack.run(0, self.panels, self.packed)
         if not self.chosen:
-            return np.zeros((2, len(candidates)))
-        _find_safe_radii(state, self.chosen, self.panels)
+            return [[0.0] * len(candidates)] * 2
+        entrance(_find_safe_radii)(state, self.chosen, self.panels)
         cycles = 2 * rows.n + self.screened * (rows.d / 3 + 15)
         self.screened, _ = self.bracket.run(cycles, self.panels)
-        return state.gains.sum(0)[:, : len(candidates)] / self.unit**2
+        return (np.add.reduce(state.gains)[:, : len(candidates)] / self.unit**2).tolist()
 
     def gain(self, candidate: int) -> float:
-        return float(self._weigh(self.candidates, candidate, -1)[:, 0, candidate].sum())
+        return float(self._weigh(candidate, -1)[:, 0, candidate].sum())
 
     def adopt(self, candidate: int) -> float:
-        self._weigh(self.candidates, candidate, self.chosen)
+        self._weigh(candidate, self.chosen)
         self.state.chosen.data[self.chosen] = self.panels.codes.data[candidate]
         self.chosen += 1
-        return float(self.state.potentials.sum())
+        return magnitudes(self.state.potentials)[2]
 
     def locate(self, targets: np.ndarray) -> np.ndarray:
         out = np.empty(len(targets), np.intp)
-        _locate(self.rows, self.state, targets, out)
+        entrance(_locate)(self.rows, self.state, targets, out)
         return out
 
-    def _weigh(self, candidates: np.ndarray, lane: int, label: int) -> np.ndarray:
+    def _weigh(self, lane: int, label: int) -> np.ndarray:
         rows = self.rows
         cycles = rows.n * (0.5 + (rows.d + 20) / (self.chosen + 1))
-        self.weigh.run(cycles, candidates, lane, label)
+        self.weigh.run(cycles, self.candidates, lane, label)
         return self.state.gains

@@ -114,7 +114,7 @@ def _locate(seat: Buffer, rows: Rows, state: State, winner: int, targets: Buffer
 
 def suits(n: int, d: int, k: int) -> bool:
     """Whether this seeds sooner than the seeder that prunes."""
-    return (d + 4) * k**0.5 <= 120 + 250_000 / n
+    return (d + 4) * k**0.5 <= 130 + 450_000 / n
 
 
 class TileSeeder:
