@@ -1,5 +1,6 @@
 """scikit-learn's KMeans and kmeans_plusplus, on our engine."""
 
+import sys
 import threading
 import warnings
 from collections.abc import Iterable
@@ -17,6 +18,7 @@ from kmbench.data.errors import InputError
 from kmbench.data.matrix import is_sparse
 from kmbench.engine import inference
 from kmbench.engine.catalog import NAMED
+from kmbench.engine.kernels.order import by_row
 from kmbench.engine.kmeans import best_fit, starts_from
 from kmbench.engine.loop import Rules
 from kmbench.engine.problem import FLOATS, METRICS, Problem, is_dask
@@ -45,6 +47,15 @@ def _is_ready(X: Any) -> bool:
     """Whether scikit-learn's validation would return X as it is. That costs more than a few rows do."""
     usual = type(X) is np.ndarray or (is_sparse(X) and X.format == "csr")
     return usual and X.ndim == 2 and X.size > 0 and X.dtype in FLOATS
+
+
+def _is_plain_frame(X: Any, names: np.ndarray | None) -> bool:
+    """Whether X is a pandas DataFrame of NumPy numbers with just these names, which needs no validation."""
+    pandas = sys.modules.get("pandas")
+    if names is None or not pandas or type(X) is not pandas.DataFrame or not len(X):
+        return False
+    numeric = all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in set(X.dtypes.tolist()))
+    return numeric and X.columns.tolist() == names.tolist()
 
 
 def _draws(random_state: Any) -> np.random.RandomState:
@@ -185,6 +196,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return tags
 
     def _rows(self, X: Any, reset: bool) -> Any:
+        if not reset and _is_plain_frame(X, getattr(self, "feature_names_in_", None)):
+            values = X.to_numpy()
+            return values if values.dtype in FLOATS else values.astype(np.float64, order="C")
         ready = _is_ready(X)
         same = ready and X.shape[1] == getattr(self, "n_features_in_", None)
         if same and not hasattr(self, "feature_names_in_"):
@@ -200,7 +214,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def _fitted(self, X: Any, sample_weight: Any = None) -> Problem:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        return _problem(self._rows(X, reset=False), sample_weight, self.metric)
+        X = self._rows(X, reset=False)
+        return _problem(by_row(X) if type(X) is np.ndarray else X, sample_weight, self.metric)
 
     def _starts(self, problem: Problem, block: Any) -> Iterable[np.ndarray]:
         named = isinstance(self.init, str)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from kmbench.engine.block import LocalBlock, Seeder, Step
-from kmbench.engine.kernels import csr
+from kmbench.engine.kernels import csr, csr_once
 from kmbench.engine.kernels.columns import survey_sparse
 from kmbench.engine.kernels.ledger import Books
 from kmbench.engine.kernels.memory import aligned
@@ -13,15 +13,14 @@ from kmbench.engine.kernels.rows import as_bytes, as_rows, chunk_count, frozen
 from kmbench.engine.result import Pass
 from kmbench.engine.shape import LANES, chunk_rows, padded
 from kmbench.engine.sums import Grid
-from kmbench.engine.survey import FINITE, Survey, require_finite
+from kmbench.engine.survey import Survey
 from kmbench.engine.team import Job, Team
 
 
-def _make_columns(k: int, d: int) -> csr.Columns:
+def _make_columns(k: int, d: int, tracked: bool = False) -> csr.Columns:
     width = padded(k, LANES)
-    return csr.Columns(
-        k, d, width, aligned((d, width), np.float64, zero=True), np.zeros(width), np.zeros(width)
-    )
+    doubled = aligned((d, width), np.float64, zero=tracked)
+    return csr.Columns(k, d, width, doubled, np.zeros(width), tracked, np.zeros(width))
 
 
 class SparseBlock(LocalBlock):
@@ -46,16 +45,15 @@ class SparseBlock(LocalBlock):
 
     def begin(self, k: int, grid: Grid) -> None:
         self._labels = np.full(self.n, -1, np.int32)
-        self._books, self._columns = Books(grid, k, self.team), _make_columns(k, self.d)
+        self._books, self._columns = Books(grid, k, self.team), _make_columns(k, self.d, self.bounded)
         held = self.n if self.bounded else 0
         bounds = csr.Bounds(self.bounded, np.empty(held), aligned((held, self._columns.width), np.float64))
-        self._transpose = Job(self.team, csr.transpose)
         self._assign = Job(
             self.team, csr.assign, self.csr, self._columns, bounds, self._labels, self._books.ledger
         )
 
     def step(self, centers: np.ndarray) -> Step:
-        self._transpose.run(2 * centers.size, centers, self._columns)
+        self.team.call(self._columns.doubled.size, csr.transpose, frozen(centers), self._columns)
         distances, moved = self._assign.run(self.panel_cycles * self._columns.width / LANES)
         return Step(
             self._books.sums,
@@ -69,21 +67,26 @@ class SparseBlock(LocalBlock):
         self.team.call(self.panel_cycles, csr.own_distances, self.csr, self._columns, self._labels, out)
         return np.maximum(out, 0, out=out)
 
-    def all_distances(self, centers: np.ndarray) -> np.ndarray:
-        columns, out = _make_columns(*centers.shape), np.empty((self.n, len(centers)), self.X.dtype)
-        self.team.call(2 * centers.size, csr.transpose, centers, columns)
-        self.team.call(
-            self.panel_cycles * columns.width / LANES, csr.all_distances, self.csr, columns, as_bytes(out)
-        )
+    def lay_out(self, centers: np.ndarray) -> csr.Columns:
+        columns = _make_columns(*centers.shape)
+        self.team.call(columns.doubled.size, csr.transpose, frozen(centers), columns)
+        return columns
+
+    def nearest(self, columns: csr.Columns) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's label and squared distance."""
+        out = np.empty(self.n, np.int32), np.empty(self.n)
+        self.team.call(self.panel_cycles * columns.width / LANES, csr_once.nearest, self.csr, columns, *out)
+        return out
+
+    def all_distances(self, columns: csr.Columns) -> np.ndarray:
+        out, cycles = np.empty((self.n, columns.k), self.X.dtype), self.panel_cycles * columns.width / LANES
+        self.team.call(cycles, csr_once.all_distances, self.csr, columns, as_bytes(out))
         return out
 
     def squares_by_center(self, centers: np.ndarray) -> np.ndarray:
-        """(k, n) squared distances, with no survey beforehand."""
-        out = np.empty((len(centers), self.n))
-        self.team.call(
-            len(centers) * (2 * self.d + self.panel_cycles), csr.squares_by_center, self.csr, centers, out
-        )
-        require_finite(out.max() < FINITE, "X or the centers contain")
+        """(k, n) squared distances."""
+        out, cycles = np.empty((len(centers), self.n)), len(centers) * (self.d + self.panel_cycles / 4)
+        self.team.call(cycles, csr_once.squares_by_center, self.csr, frozen(centers), self.d, out)
         return out
 
 
@@ -96,7 +99,7 @@ class _SparseSeeder:
 
     def offer(self, candidates: np.ndarray) -> np.ndarray:
         block, columns = self.block, self.columns._replace(k=len(candidates))
-        block.team.call(0, csr.transpose, candidates, columns)
+        block.team.call(0, csr.transpose, frozen(candidates), columns)
         block.team.call(
             block.panel_cycles, csr.try_candidates, block.csr, columns, self.closest, self.after, self.totals
         )

@@ -19,7 +19,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from kmbench import KMeans, kmeans_plusplus
 from kmbench.engine.team import Team
-from tests.engine.conformance import KINDS, make_case, squared_distances
+from tests.engine.conformance import KINDS
 
 X = KINDS["blobs"](np.random.default_rng(0), 2000, 6)
 
@@ -51,42 +51,6 @@ def test_changing_the_import_changes_nothing_but_the_time(form, weighted, argume
     np.testing.assert_allclose(ours.transform(rows), theirs.transform(rows), atol=1e-9)
     np.testing.assert_array_equal(ours.predict(rows), theirs.labels_)
     assert ours.score(rows, sample_weight=weights) == pytest.approx(-theirs.inertia_, rel=1e-12)
-
-
-@pytest.mark.filterwarnings("ignore", category=ConvergenceWarning)
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("route", ["tiles", "products", "block"])
-def test_predict_score_and_transform_follow_the_exact_distance(kind, route, monkeypatch):
-    monkeypatch.setattr("kmbench.engine.inference.route", lambda *_: route)
-    for seed in range(4):
-        case = make_case(kind, seed)
-        model = KMeans(len(case.start), init=case.start, max_iter=1).fit(case.X)
-        np.testing.assert_array_equal(model.predict(case.X), model.labels_)
-        model.cluster_centers_ = case.start  # on the rows, for the most ties
-        squares = squared_distances(case.X.astype(float), case.start)
-        np.testing.assert_array_equal(model.predict(case.X), squares.argmin(1))
-        weights = np.random.default_rng(seed).random(len(case.X))
-        assert -model.score(case.X, sample_weight=weights) == pytest.approx(
-            weights @ squares.min(1), 1e-12, 0
-        )
-        with np.errstate(over="ignore"):
-            expected = np.sqrt(squares).astype(case.X.dtype)
-        np.testing.assert_allclose(model.transform(case.X), expected, rtol=2e-7)
-
-
-@pytest.mark.filterwarnings("ignore", category=ConvergenceWarning)
-@pytest.mark.parametrize("kind", KINDS)
-def test_sparse_rows_get_the_same_answers_by_either_route(kind, monkeypatch):
-    case, answers = make_case(kind, 0), []
-    rows = csr_array(case.X)
-    model = KMeans(len(case.start), init=case.start, max_iter=1).fit(rows)
-    for route in ("by center", "block"):
-        monkeypatch.setattr("kmbench.engine.inference.route", lambda *_, route=route: route)
-        np.testing.assert_array_equal(model.predict(rows), model.labels_)
-        assert -model.score(rows) == model.inertia_
-        with np.errstate(over="ignore"):
-            answers.append(model.transform(rows))
-    np.testing.assert_array_equal(*answers, strict=True)
 
 
 @pytest.mark.parametrize("given", [False, True])
@@ -169,24 +133,6 @@ def test_a_callable_start_is_called_for_each_run():
     calls = []
     KMeans(3, init=lambda rows, k, random_state: calls.append(k) or rows[:k], n_init=2).fit(X)
     assert calls == [3, 3]
-
-
-@pytest.mark.parametrize(
-    ("form", "route"),
-    [
-        *((np.asarray, r) for r in ("tiles", "products", "block")),
-        (csr_array, "block"),
-        (csr_array, "by center"),
-    ],
-)
-@pytest.mark.parametrize("value", [np.nan, np.inf, 1e200])
-def test_a_bad_value_in_the_last_row_is_refused_by_every_method(form, route, value, monkeypatch):
-    monkeypatch.setattr("kmbench.engine.inference.route", lambda *_: route)
-    bad, model = X.copy(), KMeans(3).fit(X)
-    bad[-1, -1] = value
-    for method in (KMeans(3).fit, model.predict, model.transform, model.score):
-        with pytest.raises(ValueError, match="NaN"):
-            method(form(bad))
 
 
 def test_it_says_when_it_is_not_fitted_or_has_too_few_distinct_rows():

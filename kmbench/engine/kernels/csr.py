@@ -9,11 +9,31 @@ import numpy as np
 
 from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.jit import Buffer, Vector, inline, kernel
-from kmbench.engine.kernels.lanes import bits, lane_min, lane_sum, load, load_like, store
+from kmbench.engine.kernels.lanes import (
+    bits,
+    lane_min,
+    lane_sum,
+    load,
+    load_first,
+    load_like,
+    store,
+    store_columns,
+)
 from kmbench.engine.kernels.ledger import Ledger, close_account, deposit, open_account
 from kmbench.engine.kernels.memory import stack
-from kmbench.engine.kernels.rows import UNDERFLOW, Rows, store_values, value, weight
-from kmbench.engine.kernels.simd import LANES, lane_numbers, maximum, minimum, single, splat, sqrt, where
+from kmbench.engine.kernels.rows import UNDERFLOW, Rows, value, weight
+from kmbench.engine.kernels.simd import (
+    HALF,
+    LANES,
+    lane_numbers,
+    maximum,
+    minimum,
+    single,
+    splat,
+    splat_half,
+    sqrt,
+    where,
+)
 
 _OUTWARD = 2.0**-20
 
@@ -30,6 +50,7 @@ class Columns(NamedTuple):
     width: int  # k, padded to whole panels
     doubled: Buffer  # (d, width) float64: 2c
     norms: Buffer  # (width,) float64: |c|**2, added in column order; infinite for padding
+    tracked: bool  # whether `shift` is wanted, for which `doubled` must start as zeros
     shift: Buffer  # (width,) float64: at least how far each center moved in the last `transpose`
 
 
@@ -44,56 +65,38 @@ class Bounds(NamedTuple):
 @kernel
 def transpose(seat: Buffer, centers: Buffer, columns: Columns) -> None:
     seat, centers, columns = enlist((seat, centers, columns))
-    lanes = stack(np.float64)
+    lanes, square = stack(np.float64), stack(np.float64)
     while True:
         first, count = claim(seat, columns.k, LANES)
         if count <= 0:
             return
         norm = shift = splat(0.0)
-        for f in range(LANES):
-            store(lanes + f * LANES, norm)
-        for left in range(0, columns.d, LANES):
-            span = LANES if left + LANES < columns.d else columns.d - left
-            for j in range(count):
-                for f in range(span):
-                    lanes[f * LANES + j] = centers[(first + j) * columns.d + left + f]
+        for left in range(0, columns.d, HALF):
+            span = HALF if left + HALF < columns.d else columns.d - left
+            for top in range(0, LANES, HALF):
+                for j in range(HALF):  # the last center stands in for those past the end
+                    center = centers + (first + (top + j if top + j < count else count - 1)) * columns.d
+                    store(square + j * HALF, load_first(center + left, span, splat_half(0.0)))
+                store_columns(lanes + top, square)
             for f in range(span):
                 c, at = load(lanes + f * LANES), columns.doubled + ((left + f) * columns.width + first)
-                step = c - load(at) * 0.5
-                norm, shift = norm + c * c, shift + step * step
+                if columns.tracked:
+                    step = c - load(at) * 0.5
+                    shift += step * step
+                norm += c * c
                 store(at, c + c)
         store(columns.norms + first, where(lane_numbers() < count, norm, np.inf))
         store(columns.shift + first, sqrt(shift + UNDERFLOW) * (1 + _OUTWARD))
 
 
 @inline
-def _distances(csr: Csr, i: int, columns: Columns, first: int, zero: Vector) -> Vector:
+def distances_from(csr: Csr, i: int, columns: Columns, first: int, zero: Vector) -> Vector:
     """From row i to the centers from `first` on, one in each of `zero`'s lanes."""
     total = zero
     for p in range(csr.starts[i], csr.starts[i + 1]):
         x = value(csr.rows, p, 0)
         total += x * (x - load_like(columns.doubled + (csr.columns[p] * columns.width + first), zero))
     return load_like(columns.norms + first, zero) + total
-
-
-@kernel
-def squares_by_center(seat: Buffer, csr: Csr, centers: Buffer, out: Buffer) -> None:
-    """out[j, i] by the same sum, from the centers as they lie: for too few rows to repay `transpose`."""
-    k, d = centers.shape
-    seat, csr, centers, out = enlist((seat, csr, centers, out))
-    while True:
-        j, size = claim(seat, k, 1)
-        if size <= 0:
-            return
-        center, norm = centers + j * d, 0.0
-        for f in range(d):
-            norm += center[f] * center[f]
-        for i in range(csr.rows.n):
-            total = 0.0
-            for p in range(csr.starts[i], csr.starts[i + 1]):
-                x = value(csr.rows, p, 0)
-                total += x * (x - 2 * center[csr.columns[p]])
-            out[j * csr.rows.n + i] = norm + total
 
 
 @inline
@@ -126,11 +129,11 @@ def _nearest(csr: Csr, i: int, columns: Columns, bounds: Bounds, own: int) -> tu
             bound = load(lower) * (1 - _OUTWARD) - load(columns.shift + first)
             store(lower, bound)
             if not tight and bits((bound <= reach) & (labels != own)):
-                to_own, tight = lane_sum(_distances(csr, i, columns, own, single(0.0))), True
+                to_own, tight = lane_sum(distances_from(csr, i, columns, own, single(0.0))), True
                 reach, distances = np.sqrt(to_own + 3 * error) * (1 + _OUTWARD), distances + 1
             if not bits((bound <= reach) & (labels != own)):
                 continue
-        squares = _distances(csr, i, columns, first, splat(0.0))
+        squares = distances_from(csr, i, columns, first, splat(0.0))
         distances += LANES if first + LANES < columns.k else columns.k - first
         who, best = where(squares < best, labels, who), minimum(squares, best)
         if bounds.kept:
@@ -175,20 +178,7 @@ def own_distances(seat: Buffer, csr: Csr, columns: Columns, labels: Buffer, out:
         if size <= 0:
             return
         for i in range(start, start + size):
-            store(out + i, _distances(csr, i, columns, labels[i], single(0.0)))
-
-
-@kernel
-def all_distances(seat: Buffer, csr: Csr, columns: Columns, out: Buffer) -> None:
-    seat, csr, columns, out = enlist((seat, csr, columns, out))
-    while True:
-        start, size = claim(seat, csr.rows.n, csr.rows.chunk)
-        if size <= 0:
-            return
-        for i in range(start, start + size):
-            for j in range(0, columns.k, LANES):
-                squares = maximum(_distances(csr, i, columns, j, splat(0.0)), 0.0)
-                store_values(csr.rows, out, i * columns.k + j, sqrt(squares), columns.k - j)
+            store(out + i, distances_from(csr, i, columns, labels[i], single(0.0)))
 
 
 @kernel
@@ -204,7 +194,7 @@ def try_candidates(
             return
         total = splat(0.0)
         for i in range(start, start + size):
-            after = minimum(maximum(_distances(csr, i, columns, 0, splat(0.0)), 0.0), closest[i])
+            after = minimum(maximum(distances_from(csr, i, columns, 0, splat(0.0)), 0.0), closest[i])
             total += after * weight(csr.rows, i)
             store(lanes, after)
             for t in range(columns.k):

@@ -14,9 +14,8 @@ from kmbench.engine.kernels.lanes import (
     load_half,
     lowest_bit,
     store,
-    store_first,
 )
-from kmbench.engine.kernels.memory import aligned, raw, recast, scratch, stack
+from kmbench.engine.kernels.memory import aligned, recast, scratch, stack
 from kmbench.engine.kernels.products import BLOCK, products
 from kmbench.engine.kernels.rows import (
     ROUNDING,
@@ -26,16 +25,17 @@ from kmbench.engine.kernels.rows import (
     as_rows,
     chunk_count,
     distance,
+    frozen,
     is_nearer,
     request,
     store_values,
     values,
     weight,
-    weighted,
 )
 from kmbench.engine.kernels.simd import (
     HALF,
     LANES,
+    absolute,
     lane_numbers,
     maximum,
     minimum,
@@ -45,9 +45,9 @@ from kmbench.engine.kernels.simd import (
     sqrt,
     where,
 )
-from kmbench.engine.kernels.tiles import load_tile, nearest, new_tiles
+from kmbench.engine.kernels.tiles import load_tile
 from kmbench.engine.shape import padded
-from kmbench.engine.survey import FINITE, middle, require_finite, typical_rows
+from kmbench.engine.survey import LARGEST, middle, require_finite, typical_rows
 from kmbench.engine.team import Team
 
 # Below this share of the two squared norms, |x|**2 + |c|**2 - 2 x.c has lost digits, and the pair is redone.
@@ -62,7 +62,7 @@ class Plan(NamedTuple):
     slots: int  # k, padded
     height: int  # rows that pass each panel while it is in the cache
     origin: Buffer  # (width,)
-    panels: Buffer  # (slots / LANES, d, LANES): -2 * (centers - origin)
+    panels: Buffer  # (slots / LANES, d + HALF, LANES): -2 * (centers - origin), and room for `load_tile`
     norms: Buffer  # (slots,)
 
 
@@ -82,6 +82,16 @@ def _write_distances(rows: Rows, i: int, plan: Plan, length: float, dots: Buffer
 
 
 @inline
+def challenge(rows: Rows, i: int, centers: Buffer, j: int, best: int, to_best: float) -> tuple[int, float]:
+    """The nearer to row i of centers j and `best`, and its distance, which is negative until it is needed."""
+    if j == best:
+        return best, to_best
+    to_best = distance(rows, i, centers + best * rows.d) if to_best < 0 else to_best
+    to_j = distance(rows, i, centers + j * rows.d)
+    return (j, to_j) if is_nearer(rows, i, centers, j, to_j, best, to_best) else (best, to_best)
+
+
+@inline
 def _label(rows: Rows, i: int, plan: Plan, length: float, dots: Buffer) -> int:
     """|c|**2 - 2 x.c is within 2 * ROUNDING * (|x|**2 + |c|**2) of the exact distance less |x|**2."""
     panels = stack(np.float64)
@@ -98,18 +108,12 @@ def _label(rows: Rows, i: int, plan: Plan, length: float, dots: Buffer) -> int:
     limit = lowest + (4 * ROUNDING * (length + plan.norms[leader]) + UNDERFLOW)
     if not bits(where(lane_numbers() == lane, second, least) <= limit):
         return leader
-    best, to_best = -1, -1.0
+    best, to_best = leader, -1.0
     for j in range(0, plan.k, LANES):
         near = bits(muladd(load(plan.norms + j), 1 - 2 * ROUNDING, load(dots + j)) <= limit)
         while near:
             c, near = j + lowest_bit(near), near & (near - 1)
-            if best < 0:
-                best = c
-                continue
-            to_best = distance(rows, i, plan.centers + best * rows.d) if to_best < 0 else to_best
-            to_c = distance(rows, i, plan.centers + c * rows.d)
-            if is_nearer(rows, i, plan.centers, c, to_c, best, to_best):
-                best, to_best = c, to_c
+            best, to_best = challenge(rows, i, plan.centers, c, best, to_best)
     return best
 
 
@@ -134,19 +138,19 @@ def _sweep(
             size = plan.height if start + plan.height < first + count else first + count - start
             for r in range(size):
                 request(rows, start + r + 1 + 512 // (rows.d + HALF))
-                total = splat_half(0.0)
+                total = peak = splat_half(0.0)
                 for f in range(0, plan.width, HALF):
-                    x = values(rows, start + r, f, total) - load_half(plan.origin + f)
+                    x = values(rows, start + r, f, total)
+                    peak, x = maximum(absolute(x), peak), x - load_half(plan.origin + f)
                     store(tile + (r * plan.width + f), x)
                     total = muladd(x, x, total)
                 lengths[r] = lane_sum(total)
-                if not lengths[r] < FINITE:
+                if bits(peak > LARGEST) or np.isnan(lengths[r]):
                     return 1
             for j in range(0, plan.k, LANES):
+                panel = plan.panels + j * (rows.d + HALF)
                 for top in range(0, size, BLOCK):
-                    products(
-                        tile + top * plan.width, plan.width, picks, plan.panels + j * rows.d, rows.d, block
-                    )
+                    products(tile + top * plan.width, plan.width, picks, panel, rows.d, block)
                     for r in range(BLOCK):
                         store(dots + ((top + r) * plan.slots + j), load(block + r * LANES))
             for r in range(size):
@@ -163,48 +167,23 @@ def _sweep(
 
 
 @kernel
-def _prepare(plan: Plan, d: int) -> None:
-    plan = raw(plan)
-    for j in range(plan.slots):
-        column, norm = plan.panels + (j // LANES * d * LANES + j % LANES), 0.0
-        for f in range(d):
-            c = plan.centers[j * d + f] - plan.origin[f] if j < plan.k else 0.0
-            column[f * LANES], norm = -2 * c, norm + c * c
-        plan.norms[j] = norm if j < plan.k else _NOBODY
-
-
-@kernel
-def _sweep_tiles(
-    seat: Buffer,
-    rows: Rows,
-    centers: Buffer,
-    everyone: Buffer,
-    out: Buffer,
-    inertias: Buffer,
-    tile: Buffer,
-) -> int:
-    k = len(everyone)
-    seat, rows, centers, everyone, tile, out, inertias = enlist(
-        (seat, rows, centers, everyone, tile, out, inertias)
-    )
+def _prepare(seat: Buffer, centers: Rows, plan: Plan) -> int:
+    """Returns 1 for a bad center."""
+    seat, centers, plan = enlist((seat, centers, plan))
     while True:
-        start, size = claim(seat, rows.n, rows.chunk)
-        if size <= 0:
+        first, count = claim(seat, plan.k, LANES)
+        if count <= 0:
             return 0
-        total = splat(0.0)
-        for first in range(start, start + size, LANES):
-            load_tile(rows, first, tile)
-            labels, squares = nearest(tile, rows.d, centers, everyone, k)
-            if bits(squares >= FINITE):  # NaN is never nearest, and leaves infinity
-                return 1
-            store_first(out + first, labels, rows.n - first)
-            total += weighted(rows, first, where(lane_numbers() < rows.n - first, squares, 0.0))
-        inertias[start // rows.chunk] = lane_sum(total)
-
-
-def tile_cycles(k: int, d: int) -> float:
-    """For each row. A wide tile leaves the fastest cache."""
-    return (4 + d / 2.5 + k * (2 * d + 3) / LANES) * (1 if d <= 256 else 2)
+        panel, norm, fit = plan.panels + first * (centers.d + HALF), splat(0.0), lane_numbers() >= 0
+        load_tile(centers, first, panel)
+        for f in range(centers.d):
+            c = load(panel + f * LANES)
+            fit, c = fit & (absolute(c) <= LARGEST), c - plan.origin[f]
+            store(panel + f * LANES, c * -2)
+            norm = muladd(c, c, norm)
+        store(plan.norms + first, where(lane_numbers() < count, norm, _NOBODY))
+        if bits(fit) + 1 != 1 << LANES:
+            return 1
 
 
 def product_cycles(k: int, d: int) -> float:
@@ -217,8 +196,10 @@ def _multiply(rows: Rows, centers: np.ndarray, team: Team, out: np.ndarray, iner
     origin = np.zeros(width)
     origin[:d] = middle(typical_rows(centers, count=7))
     height = BLOCK * max(2, min(8, 512 // slots))
-    plan = Plan(k, centers, width, slots, height, origin, aligned(slots * d, np.float64), np.empty(slots))
-    _prepare(plan, d)
+    panels = aligned(slots * (d + HALF), np.float64)
+    plan = Plan(k, frozen(centers), width, slots, height, origin, panels, np.empty(slots))
+    bad, _ = team.call(slots * d, _prepare, as_rows(centers), plan)
+    require_finite(not bad, "the centers contain")
     work = scratch(team.size, height * (width + slots), np.float64, zero=True)
     bad, _ = team.call(
         rows.n * product_cycles(k, d), _sweep, rows, plan, out.ndim == 1, as_bytes(out), inertias, work
@@ -226,22 +207,13 @@ def _multiply(rows: Rows, centers: np.ndarray, team: Team, out: np.ndarray, iner
     require_finite(not bad)
 
 
-def all_distances(X: np.ndarray, centers: np.ndarray, team: Team) -> np.ndarray:
-    out = np.empty((len(X), len(centers)), X.dtype)
-    _multiply(as_rows(X), centers, team, out, np.empty(0))
+def all_distances(rows: Rows, centers: np.ndarray, team: Team) -> np.ndarray:
+    out = np.empty((rows.n, len(centers)), f"f{rows.itemsize}")
+    _multiply(rows, centers, team, out, np.empty(0))
     return out
 
 
 def label_by_products(rows: Rows, centers: np.ndarray, team: Team, scoring: bool) -> tuple[np.ndarray, float]:
     labels, inertias = np.empty(rows.n, np.int32), np.zeros(chunk_count(rows) * scoring)
     _multiply(rows, centers, team, labels, inertias)
-    return labels, float(inertias.sum())
-
-
-def label_tiles(rows: Rows, centers: np.ndarray, team: Team) -> tuple[np.ndarray, float]:
-    labels, inertias = np.empty(rows.n, np.int32), np.zeros(chunk_count(rows))
-    everyone = np.arange(len(centers), dtype=np.int32)
-    cycles, tiles = rows.n * tile_cycles(*centers.shape), new_tiles(team.size, rows.d)
-    bad, _ = team.call(cycles, _sweep_tiles, rows, centers, everyone, labels, inertias, tiles)
-    require_finite(not bad)
     return labels, float(inertias.sum())

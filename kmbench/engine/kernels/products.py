@@ -40,28 +40,38 @@ def multiply_add(_: Any, a: Any, b: Any, total: Any) -> Any:
     return total(a, b, total), lambda context, builder, sig, args: _multiply_add(context, builder, *args)
 
 
+def _emit_products(context: Any, builder: Any, sig: Any, args: Any) -> None:
+    base, stride, picks, panel, words, out, *fetching = args
+    dtype = sig.args[0].dtype
+    vector = context.get_value_type(Vec(dtype, LANES))
+    # The running sums may fill half of the vector registers: 32 of 512 bits, or else 512 bytes in all.
+    room = 1024 if host_has(context, "avx512f") else 256
+    height = min(BLOCK, room * 8 // (LANES * dtype.bitwidth))
+    for top in range(0, BLOCK, height):
+        picked = (builder.load(builder.gep(picks, [I32(top + r)])) for r in range(height))
+        starts = [builder.gep(base, [builder.mul(builder.sext(i, stride.type), stride)]) for i in picked]
+        totals = [cgutils.alloca_once_value(builder, vector(None)) for _ in starts]
+        with cgutils.for_range(builder, words) as loop:
+            centers = read(builder, builder.gep(panel, [builder.mul(loop.index, words.type(LANES))]), LANES)
+            if fetching and not top:
+                address = builder.gep(fetching[0], [builder.mul(loop.index, fetching[1])])
+                call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, I32(0), I32(2), I32(1)])
+            for start, total in zip(starts, totals, strict=True):
+                word = broadcast(builder, builder.load(builder.gep(start, [loop.index])), LANES)
+                builder.store(_multiply_add(context, builder, centers, word, builder.load(total)), total)
+        for r, total in enumerate(totals):
+            simd.write(builder, builder.gep(out, [I32((top + r) * LANES)]), builder.load(total))
+
+
 @intrinsic
 def products(_: Any, rows: Any, stride: Any, picks: Any, panel: Any, words: Any, out: Any) -> Any:
     """out[r * LANES + c] = (row picks[r]) · (center c of the panel), for r < BLOCK."""
+    return types.void(rows, types.intp, picks, panel, types.intp, out), _emit_products
 
-    def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
-        base, stride, picks, panel, words, out = args
-        vector = context.get_value_type(Vec(rows.dtype, LANES))
-        # The running sums may fill half of the vector registers: 32 of 512 bits, or else 512 bytes in all.
-        room = 1024 if host_has(context, "avx512f") else 256
-        height = min(BLOCK, room * 8 // (LANES * rows.dtype.bitwidth))
-        for top in range(0, BLOCK, height):
-            picked = (builder.load(builder.gep(picks, [I32(top + r)])) for r in range(height))
-            starts = [builder.gep(base, [builder.mul(builder.sext(i, stride.type), stride)]) for i in picked]
-            totals = [cgutils.alloca_once_value(builder, vector(None)) for _ in starts]
-            with cgutils.for_range(builder, words) as loop:
-                centers = read(
-                    builder, builder.gep(panel, [builder.mul(loop.index, words.type(LANES))]), LANES
-                )
-                for start, total in zip(starts, totals, strict=True):
-                    word = broadcast(builder, builder.load(builder.gep(start, [loop.index])), LANES)
-                    builder.store(_multiply_add(context, builder, centers, word, builder.load(total)), total)
-            for r, total in enumerate(totals):
-                simd.write(builder, builder.gep(out, [I32((top + r) * LANES)]), builder.load(total))
 
-    return types.void(rows, types.intp, picks, panel, types.intp, out), emit
+@intrinsic
+def products_fetching(
+    _: Any, rows: Any, stride: Any, picks: Any, panel: Any, words: Any, out: Any, ahead: Any, pace: Any
+) -> Any:
+    """`products` that keeps the memory busy meanwhile: with word w, it prefetches ahead[w * pace]."""
+    return types.void(rows, types.intp, picks, panel, types.intp, out, ahead, types.intp), _emit_products
