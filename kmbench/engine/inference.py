@@ -12,7 +12,7 @@ from kmbench.engine.block import NO_SUMS
 from kmbench.engine.kernels import direct, glance, plain
 from kmbench.engine.kernels.rows import ROUNDING, UNDERFLOW, Rows, as_rows
 from kmbench.engine.problem import Problem
-from kmbench.engine.shape import LANES, padded
+from kmbench.engine.shape import HALF, LANES, padded
 from kmbench.engine.sparse import SparseBlock
 from kmbench.engine.survey import LARGEST, require_finite
 
@@ -33,17 +33,19 @@ def route(problem: Problem, k: int, labeling: bool = True) -> str:
     n, d, slots = problem.n, problem.d, padded(k, LANES)
     if not problem.dense:
         terms = problem.X.nnz + 4 * n
-        costs = {"by center": k * (d / 2 + 1.5 * terms), "columns": slots * (1.5 * d + terms / 4) + 1e4}
+        costs = {
+            "by center": k * (d / 2 + terms * min(1.7 + d / 2**19, 6)),  # long centers leave the cache
+            "columns": slots * (2 * d + 0.4 * terms) + 2e5,
+        }
     elif not isinstance(problem.X, np.ndarray):
         return "block"
     else:
-        costs = {
-            "by center": n * k * plain.pair_cycles(d) + 2e4,
-            "products": n * direct.product_cycles(k, d) + (slots + 30) * d + 5e4,
-        }
+        costs, lanes = {"by center": n * k * plain.pair_cycles(d) + 3e4}, padded(n, LANES)
         if labeling:
-            costs["tiles"] = max(n, LANES) * plain.tile_cycles(k, d) + k * d
-            costs["codes"] = max(n, LANES) * glance.row_cycles(k, d) + k * (20 + d / 2) + 20 * d + 1e5
+            costs["tiles"] = lanes * plain.tile_cycles(k, d) + k * d / 2
+            costs["codes"] = lanes * glance.row_cycles(k, d) + k * (40 + d) + 40 * d + 8e4
+        else:
+            costs["products"] = padded(n, HALF) * direct.product_cycles(k, d) + (slots + 40) * d + 6e4
     return min(costs, key=costs.__getitem__)
 
 
@@ -61,16 +63,12 @@ def nearest(problem: Problem, given: Any, scoring: bool) -> tuple[np.ndarray, fl
     if way == "by center":
         squares = _squares_by_center(problem, centers)
         least = squares.min(0)
-        # Sparse rows have the exact distances. Dense ones leave near ties to the products.
+        # Sparse rows have the exact distances. Dense ones leave near ties to the tiles.
         if not problem.dense or np.count_nonzero(squares <= least * (1 + ROUNDING) + UNDERFLOW) == problem.n:
             return squares.argmin(0).astype(np.int32), _inertia(problem, least) if scoring else 0
-    rows = _rows(problem, centers)
-    if way == "tiles":
-        return plain.label_tiles(rows, centers, team)
-    found = way == "codes" and glance.label(
-        rows, centers, team, scoring, direct.product_cycles(*centers.shape)
-    )
-    return found or direct.label_by_products(rows, centers, team, scoring)
+    rows, rival = _rows(problem, centers), plain.tile_cycles(*centers.shape)
+    found = way == "codes" and glance.label(rows, centers, team, scoring, rival)
+    return found or plain.label_tiles(rows, centers, team)
 
 
 def all_distances(problem: Problem, given: Any) -> np.ndarray:

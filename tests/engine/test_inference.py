@@ -7,13 +7,13 @@ from scipy.sparse import csr_array
 from sklearn import cluster
 
 from kmbench import KMeans
-from kmbench.engine.kernels import direct
+from kmbench.engine.kernels import plain
 from tests.engine.conformance import KINDS, make_case, squared_distances
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 X = KINDS["blobs"](np.random.default_rng(0), 2000, 6)
-DENSE = ["by center", "tiles", "products", "codes", "block"]
+DENSE = ["by center", "tiles", "codes", "block"]
 EVERY_ROUTE = pytest.mark.parametrize(
     ("form", "route"),
     [*((np.asarray, route) for route in DENSE), (csr_array, "by center"), (csr_array, "columns")],
@@ -22,12 +22,15 @@ EVERY_ROUTE = pytest.mark.parametrize(
 
 @pytest.fixture
 def take(monkeypatch):
-    """Forces a route. Unless it `may_give_up`, the screen sees every row through, however many ties it has."""
+    """Forces a route. Unless it `may_give_up`, the screen goes on however many ties it meets.
+
+    On a dense route that only labels, `transform` takes the products.
+    """
 
     def force(route, may_give_up=False):
         monkeypatch.setattr("kmbench.engine.inference.route", lambda *_, **__: route)
         if route == "codes" and not may_give_up:
-            monkeypatch.setattr(direct, "product_cycles", lambda k, d: 1e4 * k * d)
+            monkeypatch.setattr(plain, "tile_cycles", lambda k, d: 1e4 * k * d)
 
     return force
 
@@ -64,7 +67,7 @@ def test_predict_score_and_transform_follow_the_exact_distance(kind, route, take
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("route", ["products", "codes"])
+@pytest.mark.parametrize("route", ["by center", "codes"])
 @pytest.mark.parametrize(("d", "k"), [(10, 9), (131, 50), (1030, 7)])
 def test_rows_almost_midway_between_two_centers_go_to_the_nearer(kind, route, d, k, take):
     take(route)
@@ -106,8 +109,8 @@ def test_a_single_row_gets_its_exact_label(kind, take):
 @pytest.mark.parametrize(("kind", "gives_up"), [("blobs", False), ("offset", True)])
 def test_the_screen_gives_up_only_where_it_tells_little_apart(kind, gives_up, take, monkeypatch):
     take("codes", may_give_up=True)
-    calls, products = [], direct.label_by_products
-    monkeypatch.setattr(direct, "label_by_products", lambda *given: calls.append(1) or products(*given))
+    calls, tiles = [], plain.label_tiles
+    monkeypatch.setattr(plain, "label_tiles", lambda *given: calls.append(1) or tiles(*given))
     rows = KINDS[kind](np.random.default_rng(0), 3000, 20)
     assert_exact_labels(rows, rows[:100])
     assert bool(calls) == gives_up
@@ -148,6 +151,16 @@ def test_a_bad_value_in_a_row_or_a_center_is_refused_by_every_method(form, route
             with pytest.raises(ValueError, match="NaN"):
                 method(form(rows))
         spoiled[place] = good
+
+
+@EVERY_ROUTE
+@pytest.mark.parametrize("value", [np.nan, np.inf, 1.001e130])
+def test_a_bad_value_that_all_centers_share_is_refused(form, route, value, take):
+    take(route)
+    model = model_with(X[:3].copy())
+    model.cluster_centers_[:, 2] = value
+    with pytest.raises(ValueError, match="the centers contain NaN"):
+        model.predict(form(X))
 
 
 @pytest.mark.parametrize("route", DENSE)

@@ -1,36 +1,31 @@
-"""One float64 pass of dense rows against the centers, with next to no set-up: all distances, or labels."""
+"""The distances from dense rows to all centers, by float64 products."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from kmbench.engine.kernels.crew import claim, enlist
+from kmbench.engine.kernels.frame import Frame, make_frame
 from kmbench.engine.kernels.jit import Buffer, inline, kernel
 from kmbench.engine.kernels.lanes import (
     bits,
-    lane_min,
     lane_sum,
     load,
     load_half,
     lowest_bit,
     store,
 )
-from kmbench.engine.kernels.memory import aligned, recast, scratch, stack
+from kmbench.engine.kernels.memory import aligned, scratch, stack
 from kmbench.engine.kernels.products import BLOCK, products
 from kmbench.engine.kernels.rows import (
-    ROUNDING,
-    UNDERFLOW,
     Rows,
     as_bytes,
     as_rows,
-    chunk_count,
     distance,
     frozen,
-    is_nearer,
     request,
     store_values,
     values,
-    weight,
 )
 from kmbench.engine.kernels.simd import (
     HALF,
@@ -38,7 +33,6 @@ from kmbench.engine.kernels.simd import (
     absolute,
     lane_numbers,
     maximum,
-    minimum,
     muladd,
     splat,
     splat_half,
@@ -47,7 +41,7 @@ from kmbench.engine.kernels.simd import (
 )
 from kmbench.engine.kernels.tiles import load_tile
 from kmbench.engine.shape import padded
-from kmbench.engine.survey import LARGEST, middle, require_finite, typical_rows
+from kmbench.engine.survey import LARGEST, require_finite
 from kmbench.engine.team import Team
 
 # Below this share of the two squared norms, |x|**2 + |c|**2 - 2 x.c has lost digits, and the pair is redone.
@@ -81,52 +75,10 @@ def _write_distances(rows: Rows, i: int, plan: Plan, length: float, dots: Buffer
         store_values(rows, out, i * plan.k + j, sqrt(squares), plan.k - j)
 
 
-@inline
-def challenge(rows: Rows, i: int, centers: Buffer, j: int, best: int, to_best: float) -> tuple[int, float]:
-    """The nearer to row i of centers j and `best`, and its distance, which is negative until it is needed."""
-    if j == best:
-        return best, to_best
-    to_best = distance(rows, i, centers + best * rows.d) if to_best < 0 else to_best
-    to_j = distance(rows, i, centers + j * rows.d)
-    return (j, to_j) if is_nearer(rows, i, centers, j, to_j, best, to_best) else (best, to_best)
-
-
-@inline
-def _label(rows: Rows, i: int, plan: Plan, length: float, dots: Buffer) -> int:
-    """|c|**2 - 2 x.c is within 2 * ROUNDING * (|x|**2 + |c|**2) of the exact distance less |x|**2."""
-    panels = stack(np.float64)
-    least = second = splat(np.inf)
-    panel = splat(0.0)
-    for j in range(0, plan.k, LANES):
-        low = muladd(load(plan.norms + j), 1 - 2 * ROUNDING, load(dots + j))
-        second, panel = minimum(second, maximum(low, least)), where(low < least, j, panel)
-        least = minimum(least, low)
-    lowest = lane_min(least)
-    lane = lowest_bit(bits(least == lowest))
-    store(panels, panel)
-    leader = int(panels[lane]) + lane
-    limit = lowest + (4 * ROUNDING * (length + plan.norms[leader]) + UNDERFLOW)
-    if not bits(where(lane_numbers() == lane, second, least) <= limit):
-        return leader
-    best, to_best = leader, -1.0
-    for j in range(0, plan.k, LANES):
-        near = bits(muladd(load(plan.norms + j), 1 - 2 * ROUNDING, load(dots + j)) <= limit)
-        while near:
-            c, near = j + lowest_bit(near), near & (near - 1)
-            best, to_best = challenge(rows, i, plan.centers, c, best, to_best)
-    return best
-
-
 @kernel
-def _sweep(
-    seat: Buffer, rows: Rows, plan: Plan, labeling: bool, out: Buffer, inertias: Buffer, work: Buffer
-) -> int:
-    """`out` is the bytes of int32 labels, or of (n, k) distances in the rows' type. Returns 1 for a bad row.
-
-    `inertias` has a zero for each chunk, or is empty.
-    """
-    scoring = len(inertias) > 0
-    seat, rows, plan, work, out, inertias = enlist((seat, rows, plan, work, out, inertias))
+def _sweep(seat: Buffer, rows: Rows, plan: Plan, out: Buffer, work: Buffer) -> int:
+    """`out` is the bytes of (n, k) distances in the rows' type. Returns 1 for a bad row."""
+    seat, rows, plan, work, out = enlist((seat, rows, plan, work, out))
     picks, block, lengths = stack(np.int32), stack(np.float64), stack(np.float64)
     tile, dots = work, work + plan.height * plan.width
     store(picks, lane_numbers())
@@ -154,16 +106,7 @@ def _sweep(
                     for r in range(BLOCK):
                         store(dots + ((top + r) * plan.slots + j), load(block + r * LANES))
             for r in range(size):
-                if labeling:
-                    i = start + r
-                    recast(out, np.int32)[i] = label = _label(
-                        rows, i, plan, lengths[r], dots + r * plan.slots
-                    )
-                    if scoring:
-                        own = distance(rows, i, plan.centers + label * rows.d)
-                        inertias[first // rows.chunk] += own * weight(rows, i)
-                else:
-                    _write_distances(rows, start + r, plan, lengths[r], dots + r * plan.slots, out)
+                _write_distances(rows, start + r, plan, lengths[r], dots + r * plan.slots, out)
 
 
 @kernel
@@ -186,34 +129,25 @@ def _prepare(seat: Buffer, centers: Rows, plan: Plan) -> int:
             return 1
 
 
+def frame_of(centers: np.ndarray) -> Frame:
+    """From a few of them: a fit's whole sample would take longer than a few rows do."""
+    return make_frame(centers[:: len(centers) // 8 + 1], None)
+
+
 def product_cycles(k: int, d: int) -> float:
     return 30 + d / 2 + -(-k // LANES) * (d + 8)
 
 
-def _multiply(rows: Rows, centers: np.ndarray, team: Team, out: np.ndarray, inertias: np.ndarray) -> None:
+def all_distances(rows: Rows, centers: np.ndarray, team: Team) -> np.ndarray:
     k, d = centers.shape
-    width, slots = padded(d, HALF), padded(k, LANES)
-    origin = np.zeros(width)
-    origin[:d] = middle(typical_rows(centers, count=7))
+    width, slots, origin = padded(d, HALF), padded(k, LANES), frame_of(centers).origin
     height = BLOCK * max(2, min(8, 512 // slots))
     panels = aligned(slots * (d + HALF), np.float64)
     plan = Plan(k, frozen(centers), width, slots, height, origin, panels, np.empty(slots))
     bad, _ = team.call(slots * d, _prepare, as_rows(centers), plan)
     require_finite(not bad, "the centers contain")
     work = scratch(team.size, height * (width + slots), np.float64, zero=True)
-    bad, _ = team.call(
-        rows.n * product_cycles(k, d), _sweep, rows, plan, out.ndim == 1, as_bytes(out), inertias, work
-    )
+    out = np.empty((rows.n, k), f"f{rows.itemsize}")
+    bad, _ = team.call(rows.n * product_cycles(k, d), _sweep, rows, plan, as_bytes(out), work)
     require_finite(not bad)
-
-
-def all_distances(rows: Rows, centers: np.ndarray, team: Team) -> np.ndarray:
-    out = np.empty((rows.n, len(centers)), f"f{rows.itemsize}")
-    _multiply(rows, centers, team, out, np.empty(0))
     return out
-
-
-def label_by_products(rows: Rows, centers: np.ndarray, team: Team, scoring: bool) -> tuple[np.ndarray, float]:
-    labels, inertias = np.empty(rows.n, np.int32), np.zeros(chunk_count(rows) * scoring)
-    _multiply(rows, centers, team, labels, inertias)
-    return labels, float(inertias.sum())

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kmbench.engine.kernels.crew import claim, enlist
-from kmbench.engine.kernels.direct import challenge
-from kmbench.engine.kernels.frame import Frame, make_frame
+from kmbench.engine.kernels.direct import frame_of
+from kmbench.engine.kernels.frame import Frame
 from kmbench.engine.kernels.jit import Buffer, Vector, inline, kernel, routine
 from kmbench.engine.kernels.lanes import (
     bits,
@@ -24,7 +24,17 @@ from kmbench.engine.kernels.lanes import (
 )
 from kmbench.engine.kernels.memory import aligned, recast, scratch, stack
 from kmbench.engine.kernels.products import BLOCK, products_fetching
-from kmbench.engine.kernels.rows import Rows, as_rows, chunk_count, frozen, squares, value, weight
+from kmbench.engine.kernels.rows import (
+    Rows,
+    as_rows,
+    chunk_count,
+    distance,
+    frozen,
+    is_nearer,
+    squares,
+    value,
+    weight,
+)
 from kmbench.engine.kernels.screen import (
     ERROR,
     FAR,
@@ -51,11 +61,12 @@ from kmbench.engine.kernels.simd import (
     sqrt,
     where,
 )
+from kmbench.engine.kernels.summary import magnitudes
 from kmbench.engine.shape import code_words, padded
 from kmbench.engine.survey import LARGEST, require_finite
 from kmbench.engine.team import Team
 
-# In any unit from this one up, a vector with a value past LARGEST is clamped, wherever the origin is.
+# In any unit from this one up, a vector with a value past LARGEST is clamped, if the origin has none.
 _LEAST_UNIT = 2.0**-300
 _LONG = 2.0**80  # a squared norm under that of any clamped vector
 
@@ -127,8 +138,13 @@ def _settle(rows: Rows, first: int, plan: Plan, undecided: int, limit: Vector, l
         near = bits(load(plan.scores + j * LANES) <= limit) & undecided
         while near:
             r, near, measured = lowest_bit(near), near & (near - 1), measured + 1
-            i = first + r
-            labels[i], to_best[r] = challenge(rows, i, plan.centers, j, np.intp(labels[i]), to_best[r])
+            i, best = first + r, np.intp(labels[first + r])
+            if j != best:
+                if to_best[r] < 0:
+                    to_best[r] = distance(rows, i, plan.centers + best * rows.d)
+                to_j = distance(rows, i, plan.centers + j * rows.d)
+                if is_nearer(rows, i, plan.centers, j, to_j, best, to_best[r]):
+                    labels[i], to_best[r] = j, to_j
     return measured
 
 
@@ -184,7 +200,7 @@ def _sweep(seat: Buffer, rows: Rows, plan: Plan, labels: Buffer, inertias: Buffe
 
 
 def row_cycles(k: int, d: int) -> float:
-    return 15 + d / 2 + padded(k, BLOCK) * (d / 56 + 0.25)
+    return 40 + 0.7 * d + padded(k, BLOCK) * (d / 56 + 0.3)
 
 
 def label(
@@ -196,19 +212,20 @@ def label(
     codes = aligned((slots, stride), np.int32)
     codes[k:] = 0
     codes.view(np.float32)[k:, NORM] = FAR
-    frame = make_frame(centers[:: k // 8 + 1], None)
+    frame = frame_of(centers)
     plan = Plan(
         k,
         frozen(centers),
         Codes(codes, stride),
         frame._replace(unit=max(frame.unit, _LEAST_UNIT)),
-        rival_cycles / (20 + d / 4),
+        rival_cycles / (20 + d / 2),
         scratch(team.size, LANES * len(frame.origin), np.float32),
         scratch(team.size, 2 * LANES * stride, np.int32, zero=True),
         scratch(team.size, slots * LANES, np.float32),
     )
-    bad, _ = team.call(k * (20 + d / 2), _code_centers, as_rows(centers), plan)
-    require_finite(not bad, "the centers contain")
+    bad, _ = team.call(k * (40 + d), _code_centers, as_rows(centers), plan)
+    # The origin is made of the centers' values, and hides those from `_code`.
+    require_finite(not bad and magnitudes(frame.origin)[1] <= LARGEST, "the centers contain")
     labels, inertias = np.empty(rows.n, np.int32), np.empty(chunk_count(rows) * scoring)
     bad, gave_up = team.call(rows.n * row_cycles(k, d), _sweep, rows, plan, labels, inertias)
     require_finite(not bad)

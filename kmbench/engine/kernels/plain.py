@@ -77,7 +77,7 @@ def label_tiles(rows: Rows, centers: np.ndarray, team: Team) -> tuple[np.ndarray
 
 @kernel
 def _sweep_centers(seat: Buffer, rows: Rows, centers: Buffer, out: Buffer) -> None:
-    k = len(out)
+    k = len(centers) // rows.d
     seat, rows, centers, out = enlist((seat, rows, centers, out))
     while True:
         start, size = claim(seat, k, 1 + 4096 // rows.d)
@@ -85,15 +85,15 @@ def _sweep_centers(seat: Buffer, rows: Rows, centers: Buffer, out: Buffer) -> No
             return
         for j in range(start, start + size):
             for i in range(rows.n):
-                out[j * rows.n + i] = distance(rows, i, centers + j * rows.d)
+                out[i * k + j] = distance(rows, i, centers + j * rows.d)
 
 
 def pair_cycles(d: int) -> float:
-    return 6 + d / 3
+    return 12 + d / 2
 
 
 def squares_by_center(rows: Rows, centers: np.ndarray, team: Team) -> np.ndarray:
     """(k, n) squared distances, each within ROUNDING of the exact one. Nothing is checked."""
-    out = np.empty((len(centers), rows.n))
+    out = np.empty((rows.n, len(centers)))
     team.call(out.size * pair_cycles(rows.d), _sweep_centers, rows, frozen(centers), out)
-    return out
+    return out.T
