@@ -1,6 +1,5 @@
 """scikit-learn's KMeans and kmeans_plusplus, on our engine."""
 
-import sys
 import threading
 import warnings
 from collections.abc import Iterable
@@ -12,12 +11,12 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state, check_scalar
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kmbench.data.errors import InputError
-from kmbench.data.matrix import is_sparse
 from kmbench.engine import inference
 from kmbench.engine.catalog import NAMED
+from kmbench.engine.inputs import ROWS, as_problem, is_plain_frame, is_ready, slabs
 from kmbench.engine.kernels.order import by_row
 from kmbench.engine.kmeans import best_fit, starts_from
 from kmbench.engine.loop import Rules
@@ -25,37 +24,8 @@ from kmbench.engine.problem import FLOATS, METRICS, Problem, is_dask
 from kmbench.engine.result import Pass
 from kmbench.engine.seeding import SEEDINGS, plusplus
 
-# The engine's own first pass finds NaN and infinity.
-_ROWS: dict[str, Any] = {
-    "accept_sparse": "csr",
-    "dtype": [np.float64, np.float32],
-    "order": "C",
-    "ensure_all_finite": False,
-}
 _COUNT = Interval(Integral, 1, None, closed="left")
 _THREAD = threading.local()
-
-
-def _problem(X: Any, sample_weight: Any, metric: str) -> Problem:
-    if is_dask(X):  # its length may not be known yet
-        return Problem(X, sample_weight, metric)
-    weights = None if sample_weight is None else _check_sample_weight(sample_weight, X, dtype=np.float64)
-    return Problem(X, weights, metric)
-
-
-def _is_ready(X: Any) -> bool:
-    """Whether scikit-learn's validation would return X as it is. That costs more than a few rows do."""
-    usual = type(X) is np.ndarray or (is_sparse(X) and X.format == "csr")
-    return usual and X.ndim == 2 and X.size > 0 and X.dtype in FLOATS
-
-
-def _is_plain_frame(X: Any, names: np.ndarray | None) -> bool:
-    """Whether X is a pandas DataFrame of NumPy numbers with just these names, which needs no validation."""
-    pandas = sys.modules.get("pandas")
-    if names is None or not pandas or type(X) is not pandas.DataFrame or not len(X):
-        return False
-    numeric = all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in set(X.dtypes.tolist()))
-    return numeric and X.columns.tolist() == names.tolist()
 
 
 def _draws(random_state: Any) -> np.random.RandomState:
@@ -82,11 +52,11 @@ def kmeans_plusplus(
     On float64 data without ties it picks the same rows for the same `random_state`. `x_squared_norms` is not
     needed, and is ignored.
     """
-    X = X if _is_ready(X) else check_array(X, **_ROWS)
+    X = X if is_ready(X) else check_array(X, **ROWS)
     check_scalar(n_clusters, "n_clusters", Integral, min_val=1)
     if n_local_trials is not None:
         check_scalar(n_local_trials, "n_local_trials", Integral, min_val=1, max_val=16)
-    problem = _problem(X, sample_weight, "euclidean")
+    problem = as_problem(X, sample_weight, "euclidean")
     problem.check_k(n_clusters)
     problem.narrow()
     block = problem.block()
@@ -143,7 +113,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         self._validate_params()
-        problem = _problem(self._rows(X, reset=True), sample_weight, self.metric)
+        problem = as_problem(self._rows(X, reset=True), sample_weight, self.metric)
         problem.check_k(self.n_clusters)
         if not callable(self.init):
             problem.narrow(None if isinstance(self.init, str) else self._checked(self.init))
@@ -171,20 +141,23 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def predict(self, X: Any) -> np.ndarray:
         if is_dask(X):
             return self._lazily("predict", X)
-        problem = self._fitted(X)
-        labels, _ = inference.nearest(problem, self.cluster_centers_, scoring=False)
-        labels[problem.blank] = -1
-        return labels
+        found = []
+        for problem in self._problems(X):
+            found.append(inference.nearest(problem, self.cluster_centers_, scoring=False)[0])
+            found[-1][problem.blank] = -1
+        return found[0] if len(found) == 1 else np.concatenate(found)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of X."""
-        return -inference.nearest(self._fitted(X, sample_weight), self.cluster_centers_, scoring=True)[1]
+        problems = self._problems(X, sample_weight, whole=sample_weight is not None)
+        return -sum(inference.nearest(p, self.cluster_centers_, scoring=True)[1] for p in problems)
 
     def transform(self, X: Any) -> np.ndarray:
         """The distance from each row to each center, in X's dtype."""
         if is_dask(X):
             return self._lazily("transform", X)
-        return inference.all_distances(self._fitted(X), self.cluster_centers_)
+        (problem,) = self._problems(X, whole=True)
+        return inference.all_distances(problem, self.cluster_centers_)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "cluster_centers_")
@@ -196,14 +169,14 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return tags
 
     def _rows(self, X: Any, reset: bool) -> Any:
-        if not reset and _is_plain_frame(X, getattr(self, "feature_names_in_", None)):
+        if not reset and is_plain_frame(X, self):
             values = X.to_numpy()
             return values if values.dtype in FLOATS else values.astype(np.float64, order="C")
-        ready = _is_ready(X)
+        ready = is_ready(X)
         same = ready and X.shape[1] == getattr(self, "n_features_in_", None)
         if same and not hasattr(self, "feature_names_in_"):
             return X
-        return validate_data(self, X, reset=reset, skip_check_array=ready or is_dask(X), **_ROWS)
+        return validate_data(self, X, reset=reset, skip_check_array=ready or is_dask(X), **ROWS)
 
     def _lazily(self, method: str, X: Any) -> Any:
         from kmbench.engine.cluster_rows import map_rows
@@ -211,11 +184,14 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         check_is_fitted(self)
         return map_rows(self, method, self._rows(X, reset=False))
 
-    def _fitted(self, X: Any, sample_weight: Any = None) -> Problem:
+    def _problems(self, X: Any, sample_weight: Any = None, whole: bool = False) -> Iterable[Problem]:
+        """X for a fitted model, in slabs unless it is wanted `whole`."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         X = self._rows(X, reset=False)
-        return _problem(by_row(X) if type(X) is np.ndarray else X, sample_weight, self.metric)
+        if type(X) is not np.ndarray or (X.flags.c_contiguous and self.metric == "euclidean"):
+            return [as_problem(X, sample_weight, self.metric)]
+        return (as_problem(by_row(rows), sample_weight, self.metric) for rows in ([X] if whole else slabs(X)))
 
     def _starts(self, problem: Problem, block: Any) -> Iterable[np.ndarray]:
         named = isinstance(self.init, str)

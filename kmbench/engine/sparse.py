@@ -86,7 +86,9 @@ class SparseBlock(LocalBlock):
     def squares_by_center(self, centers: np.ndarray) -> np.ndarray:
         """(k, n) squared distances."""
         out, cycles = np.empty((len(centers), self.n)), len(centers) * (self.d + self.panel_cycles / 4)
-        self.team.call(cycles, csr_once.squares_by_center, self.csr, frozen(centers), self.d, out)
+        # Several long centers would crowd each other out of the cache before many rows have read them.
+        abreast = 1 if 2**18 < self.d < 4 * self.X.nnz else csr_once.ABREAST
+        self.team.call(cycles, csr_once.squares_by_center, self.csr, frozen(centers), self.d, abreast, out)
         return out
 
 

@@ -192,6 +192,29 @@ def test_rows_that_are_stored_by_column_give_the_same_distances(dtype, part):
     np.testing.assert_array_equal(model.transform(rows), model.transform(rows.copy("C")), strict=True)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_rows_that_are_copied_in_slabs_keep_their_labels_and_inertia(metric):
+    rows = np.asfortranarray(KINDS["blobs"](np.random.default_rng(0), 2500, 600))
+    rows[[5, 2400]] = 0
+    model = KMeans(9, metric=metric, random_state=0).fit(rows)
+    for given in (rows, pd.DataFrame(rows)):
+        np.testing.assert_array_equal(model.predict(given), model.labels_, strict=True)
+        assert -model.score(given) == pytest.approx(model.inertia_, rel=1e-12)
+        assert -model.score(given, sample_weight=np.full(2500, 2)) == pytest.approx(
+            2 * model.inertia_, rel=1e-12
+        )
+
+
+def test_a_very_wide_sparse_matrix_gets_the_same_distances_by_either_route(take):
+    random, shape = np.random.default_rng(0), (300, 2**18 + 1)
+    rows = csr_array((random.random(80_000), [random.integers(size, size=80_000) for size in shape]), shape)
+    model, answers = model_with(rows[:5].toarray()), []
+    for route in ("by center", "columns"):
+        take(route)
+        answers.append(model.transform(rows))
+    np.testing.assert_array_equal(*answers)
+
+
 @pytest.mark.parametrize(
     "dtypes",
     ["f8 f8", "f4 f4", "f4 f8", "i8 f4", "i2 f4", "u1 i1", "f2 f2", "? f4", "Float64 Int64", "O f8"],

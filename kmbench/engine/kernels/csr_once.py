@@ -10,17 +10,20 @@ from kmbench.engine.kernels.memory import stack
 from kmbench.engine.kernels.rows import store_values, value
 from kmbench.engine.kernels.simd import LANES, lane_numbers, maximum, minimum, splat, sqrt, where
 
-ABREAST = 4  # centers whose sums, each in its fixed order, hide one another's latency
+ABREAST = 4  # centers whose norms, each added in column order, hide one another's latency
 
 
 @kernel
-def squares_by_center(seat: Buffer, csr: Csr, centers: Buffer, d: int, out: Buffer) -> None:
-    """out[j, i], from the centers as they lie: for too few rows to repay `transpose`."""
+def squares_by_center(seat: Buffer, csr: Csr, centers: Buffer, d: int, abreast: int, out: Buffer) -> None:
+    """out[j, i], from the centers as they lie: for too few rows to repay `transpose`.
+
+    It takes `abreast` centers at a time, which is at most ABREAST.
+    """
     k = len(out)
     seat, csr, centers, out = enlist((seat, csr, centers, out))
-    starts, norms, totals = stack(np.int64), stack(np.float64), stack(np.float64)
+    starts, norms = stack(np.int64), stack(np.float64)
     while True:
-        first, count = claim(seat, k, ABREAST)
+        first, count = claim(seat, k, abreast)
         if count <= 0:
             return
         for m in range(ABREAST):
@@ -28,16 +31,14 @@ def squares_by_center(seat: Buffer, csr: Csr, centers: Buffer, d: int, out: Buff
         for f in range(d):
             for m in range(ABREAST):
                 norms[m] += centers[starts[m] + f] * centers[starts[m] + f]
-        for i in range(csr.rows.n):
-            for m in range(ABREAST):
-                totals[m] = 0
-            for p in range(csr.starts[i], csr.starts[i + 1]):
-                x = value(csr.rows, p, 0)
-                for m in range(ABREAST):
-                    totals[m] += x * (x - 2 * centers[starts[m] + csr.columns[p]])
-            for m in range(ABREAST):
-                if m < count:
-                    out[(first + m) * csr.rows.n + i] = norms[m] + totals[m]
+        for m in range(count):
+            center = centers + starts[m]
+            for i in range(csr.rows.n):
+                total = 0.0
+                for p in range(csr.starts[i], csr.starts[i + 1]):
+                    x = value(csr.rows, p, 0)
+                    total += x * (x - 2 * center[csr.columns[p]])
+                out[(first + m) * csr.rows.n + i] = norms[m] + total
 
 
 @kernel

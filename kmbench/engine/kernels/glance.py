@@ -115,7 +115,7 @@ def _errors(codes: Codes, k: int) -> Errors:
         ratio = end[ERROR] / (np.sqrt(end[NORM]) + SMALL_NORM)
         absolute = end[ERROR] if end[ERROR] > absolute else absolute
         relative = ratio if ratio > relative else relative
-    return Errors(np.float32(absolute), np.float32(relative * 1.001))
+    return Errors(np.float32(absolute), np.float32(relative * 1.001))  # type: ignore[arg-type]
 
 
 @inline
