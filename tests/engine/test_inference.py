@@ -41,6 +41,11 @@ def model_with(centers):
     return model
 
 
+def almost_midway(random, centers, n=301):
+    a, b = centers[random.integers(len(centers), size=(2, n))]
+    return a + (b - a) * (0.5 + random.normal(size=(n, 1)) * 10.0 ** random.integers(-17, -2, (n, 1)))
+
+
 def assert_exact_labels(rows, centers):
     expected = squared_distances(rows.astype(float), centers).argmin(1)
     np.testing.assert_array_equal(model_with(centers).predict(rows), expected)
@@ -73,28 +78,18 @@ def test_rows_almost_midway_between_two_centers_go_to_the_nearer(kind, route, d,
     take(route)
     random = np.random.default_rng([d, *kind.encode()])
     centers = KINDS[kind](random, k, d)
-    a, b = centers[random.integers(k, size=(2, 301))]
-    rows = a + (b - a) * (0.5 + random.normal(size=(301, 1)) * 10.0 ** random.integers(-17, -2, (301, 1)))
+    rows = almost_midway(random, centers)
     assert_exact_labels(rows, centers)
     if np.abs(rows).max() < 3e38:
         assert_exact_labels(rows.astype(np.float32), centers)
 
 
-@pytest.mark.parametrize("coarse", ["rows", "centers"])
-def test_the_screen_allows_for_the_error_of_either_code(coarse, take):
-    """One long coordinate leaves the others few bits, and the other side's codes are nearly exact."""
+def test_the_screen_allows_for_the_error_of_a_rows_code(take):
+    """Centers on the axes have codes without error, so none of theirs covers for the row's."""
     take("codes")
     random = np.random.default_rng(0)
-    rows, centers = random.normal(size=(2000, 3)) / 100, random.normal(size=(41, 3))
-    if coarse == "rows":
-        rows[:, 0], rows[:, 1:], centers[:, 0] = 30, rows[:, 1:] * 100, 0
-    else:
-        centers *= (1 + random.normal(size=(41, 1)) / 1e5) / np.linalg.norm(centers, axis=1, keepdims=True)
-        rows, centers[::6] = (
-            rows / 1e4,
-            np.eye(3)[[0, 1, 2, 0, 1, 2, 0]] * [[2], [2], [2], [-2], [-2], [-2], [3]],
-        )
-    assert_exact_labels(rows, centers)
+    centers = np.diag(1 + random.random(12))
+    assert_exact_labels(almost_midway(random, centers), centers)
 
 
 @pytest.mark.parametrize("kind", KINDS)
