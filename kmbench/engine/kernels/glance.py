@@ -219,7 +219,7 @@ def label(
         Codes(codes, stride),
         frame._replace(unit=max(frame.unit, _LEAST_UNIT)),
         rival_cycles / (20 + d / 2),
-        scratch(team.size, LANES * len(frame.origin), np.float32),
+        scratch(team.size, (LANES + 1) * len(frame.origin), np.float32),
         scratch(team.size, 2 * LANES * stride, np.int32, zero=True),
         scratch(team.size, slots * LANES, np.float32),
     )
