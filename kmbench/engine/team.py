@@ -46,9 +46,8 @@ class _Crew:
         with suppress(RuntimeError):  # no more threads can start: the caller does their share
             while self.size < size:
                 self.size += 1
-                Thread(
-                    target=_help, args=[self.mailboxes[self.size - 1]], name="kmbench", daemon=True
-                ).start()
+                mailbox = self.mailboxes[self.size - 1]
+                Thread(target=_help, args=[mailbox], name="kmbench", daemon=True).start()
 
 
 @cache
@@ -91,14 +90,11 @@ class Job:
         if cycles < 2 * _HANDOVER:
             return self._launch(self._memory, _NOBODY, 1, False)
         members = min(self._team.size, int(cycles / _HANDOVER))
+        mailboxes = self._team.muster(members)
         if cycles < _LONG:
-            return self._launch(
-                self._memory, self._team.muster(members), members, cycles > _WAKING * _HANDOVER
-            )
+            return self._launch(self._memory, mailboxes, members, cycles > _WAKING * _HANDOVER)
         # Compiled code does not see Ctrl-C, so the caller only waits for a long pass.
-        return _share(
-            [lambda: self._launch(self._memory, self._team.muster(members), members, True)], False, self._end
-        )[0]
+        return _share([lambda: self._launch(self._memory, mailboxes, members, True)], False, self._end)[0]
 
     def _end(self) -> None:
         self._memory[HEAD + TAKEN :: SEAT] = 2**62  # nothing is left to claim

@@ -100,6 +100,24 @@ def test_auto_switches_on_its_counts_and_keeps_the_answer(kind, d, k, first, las
     assert_same(fit, run(case, algorithm="lloyd"))
 
 
+@pytest.mark.parametrize("kind", ["blobs", "duplicates"])
+def test_codes_that_are_cached_late_give_the_same_answer(kind, monkeypatch):
+    monkeypatch.setattr(yinyang, "_LARGE_CACHE", 0)
+    X = KINDS[kind](np.random.default_rng(0), 9_001, 20)
+    case = Case(X, X[:9] + 1)
+    for algorithm, memory in itertools.product(("fused", "hamerly"), (None, 600_000)):
+        assert_same(run(case, algorithm=algorithm, threads=2, memory=memory), run(case, algorithm="lloyd"))
+
+
+@pytest.mark.parametrize("spread", [1e-44, 1e-20, 1e-17, 1e17, 1e20, 3e37])
+def test_float32_rows_at_the_ends_of_their_range_give_the_oracles_answer(spread):
+    X = np.random.default_rng(0).normal(size=(400, 20)) * spread
+    X[:, 0] = np.where(np.arange(400) % 7, 3e38, -3e38)  # their difference overflows float32
+    X = X.astype(np.float32)
+    case = Case(X, X[:20].astype(np.float64), max_iter=4)
+    assert_same(run(case, algorithm="hamerly"), oracle(case))
+
+
 def test_threads_that_share_one_set_of_sums_agree(monkeypatch):
     monkeypatch.setattr(ledger, "PRIVATE_SUMS", 0)
     X = KINDS["mostly zero"](np.random.default_rng(0), 20_000, 9)

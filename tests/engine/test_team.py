@@ -1,3 +1,4 @@
+import os
 import signal
 import threading
 import time
@@ -109,3 +110,12 @@ def test_an_interrupt_ends_the_other_threads_python_tasks():
     with pytest.raises(KeyboardInterrupt):
         Team(3).each(1e8, task)
     assert sorted(stopped) == [0, 1]
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="only Linux steers a waking thread")
+def test_a_helper_that_has_woken_may_use_the_callers_cores_again():
+    test_every_helper_takes_a_share_even_after_it_has_slept()
+    time.sleep(0.5)  # any that was woken too late to help has run by now
+    helpers = [thread.native_id for thread in threading.enumerate() if thread.name == "kmbench"]
+    assert helpers
+    assert all(os.sched_getaffinity(helper) == os.sched_getaffinity(0) for helper in helpers)

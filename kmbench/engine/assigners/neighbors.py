@@ -17,9 +17,10 @@ from kmbench.engine.kernels.jit import Buffer, inline, kernel
 from kmbench.engine.kernels.ledger import Ledger, relabel
 from kmbench.engine.kernels.memory import aligned, recast, scratch, tallies
 from kmbench.engine.kernels.panels import Panels
-from kmbench.engine.kernels.race import Course, decide, make_race, sprint
+from kmbench.engine.kernels.race import Course, decide, make_race
 from kmbench.engine.kernels.rows import Rows, distance, is_nearer
 from kmbench.engine.kernels.screen import above
+from kmbench.engine.kernels.sprint import sprint
 from kmbench.engine.result import Pass
 from kmbench.engine.shape import LANES, padded, table_bytes
 

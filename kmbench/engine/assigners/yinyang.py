@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kmbench.engine.assigners.groups import group_order
 from kmbench.engine.assigners.screened import Screened
 from kmbench.engine.dense import DenseBlock
 from kmbench.engine.kernels.coder import Coder, fetch
@@ -29,11 +30,11 @@ from kmbench.engine.kernels.race import (
     finish,
     make_race,
     scan,
-    sprint,
 )
 from kmbench.engine.kernels.rows import Rows
 from kmbench.engine.kernels.screen import Codes, U, request_code, upper_bound
 from kmbench.engine.kernels.simd import LANES, lane_numbers, minimum, muladd, splat, where
+from kmbench.engine.kernels.sprint import sprint
 from kmbench.engine.result import Pass
 from kmbench.engine.shape import group_bytes, group_count, group_span, padded
 
@@ -44,6 +45,7 @@ class Bounds(NamedTuple):
     upper: Buffer
     lower: Buffer  # in the order of `bound_at`
     kept: bool  # otherwise they are one chunk's scratch
+    eager: bool  # otherwise codes are cached only once a row has moved in the second pass, or from the third
     # Each thread has its own of the rest.
     drift: Buffer  # (groups, 2) float32: the two largest shifts in each group
     fastest: Buffer  # (groups,) int32: the center with the largest
@@ -163,8 +165,6 @@ def _assign(
     # Scattered rows cost more each than a whole chunk in order, which also renews every bound.
     cost = race.span * (panels.words / 2 + 5)
     crowded = 0.85 * cost / (cost + 8)
-    # With few centers, a large cache takes longer to fill than a run of two passes does. So wait for a move.
-    eager = race.groups > 1 or coder.cached * coder.stride * 4 < _LARGE_CACHE
     distances = moved = 0
     while True:
         start, size = claim(seat, rows.n, rows.chunk)
@@ -179,7 +179,7 @@ def _assign(
                 continue
             whole = not _tightens(race) and count > crowded * size
         picks, count = (coder.every, size) if whole else (todo, count)
-        fill = eager or passes[0] + (moved > 0) >= 2
+        fill = bounds.eager or passes[0] + (moved > 0) >= 2
         codes = fetch(rows, coder, start, size, picks, count, fill)
         if not whole and _tightens(race):
             _tighten(race, codes, panels, labels + start, todo, count)
@@ -207,21 +207,6 @@ def _assign(
         moved += count
 
 
-def group_order(centers: np.ndarray, size: int) -> np.ndarray:
-    """The centers' labels, ordered by repeated halving so that each run of `size` lies close together."""
-    if len(centers) <= size:
-        return np.arange(len(centers))
-    offsets = centers - centers.mean(0)
-    offsets /= np.abs(offsets).max() or 1
-    along = np.einsum("ij,ij->i", offsets, offsets)
-    along = along == along.max()
-    for _ in range(3):  # power iteration, toward the direction of greatest spread
-        along = np.einsum("ij,j->i", offsets, np.einsum("i,ij->j", along, offsets))
-    order = np.argsort(along, kind="stable")
-    halves = np.split(order, [-(-len(centers) // size) // 2 * size])
-    return np.concatenate([half[group_order(centers[half], size)] for half in halves])
-
-
 class Yinyang(Screened):
     name = "yinyang"
     keeps_bounds = True
@@ -241,6 +226,8 @@ class Yinyang(Screened):
             scratch(copies, held, np.float32),
             scratch(copies, held * groups, np.float32),
             self.keeps_bounds,
+            # With few centers, filling a large cache costs a third of a run that ends after two passes.
+            groups > 1 or self.coder.cache.nbytes < _LARGE_CACHE,
             scratch(threads, 2 * groups, np.float32),
             scratch(threads, groups, np.int32, zero=True),
             scratch(threads, (groups + 1) * (chunk + LANES), np.int32),

@@ -92,17 +92,17 @@ def _run(_: Any, seat: Any) -> Any:
 
 @intrinsic
 def _peek(_: Any, mailbox: Any) -> Any:
-    return types.int64(mailbox), lambda context, builder, sig, args: builder.load_atomic(
-        args[0], "acquire", 8
-    )
+    return types.int64(mailbox), lambda c, builder, s, args: builder.load_atomic(args[0], "acquire", 8)
 
 
 @intrinsic
 def _replace(_: Any, mailbox: Any, old: Any, new: Any) -> Any:
     """Write `new` if the mailbox holds `old`, and say whether it did."""
-    return types.boolean(
-        mailbox, types.int64, types.int64
-    ), lambda c, builder, s, args: builder.extract_value(builder.cmpxchg(*args, "acq_rel", "acquire"), 1)
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        return builder.extract_value(builder.cmpxchg(*args, "acq_rel", "acquire"), 1)
+
+    return types.boolean(mailbox, types.int64, types.int64), emit
 
 
 @kernel

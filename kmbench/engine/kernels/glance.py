@@ -40,15 +40,14 @@ from kmbench.engine.kernels.screen import (
     FAR,
     NORM,
     SCALE,
-    SMALL_NORM,
     Codes,
-    Errors,
     encode,
     fields,
     lower_bound,
     score,
     score_beyond,
     upper_bound,
+    worst_errors,
 )
 from kmbench.engine.kernels.simd import (
     HALF,
@@ -108,17 +107,6 @@ def _code_centers(seat: Buffer, centers: Rows, plan: Plan) -> int:
 
 
 @inline
-def _errors(codes: Codes, k: int) -> Errors:
-    absolute = relative = 0.0
-    for j in range(k):
-        end = fields(codes, j)
-        ratio = end[ERROR] / (np.sqrt(end[NORM]) + SMALL_NORM)
-        absolute = end[ERROR] if end[ERROR] > absolute else absolute
-        relative = ratio if ratio > relative else relative
-    return Errors(np.float32(absolute), np.float32(relative * 1.001))  # type: ignore[arg-type]
-
-
-@inline
 def _turn(codes: Codes, panel: Buffer) -> None:
     """LANES codes as a panel. Their fields come along, as its last three vectors."""
     square = stack(np.int32)
@@ -154,7 +142,11 @@ def _sweep(seat: Buffer, rows: Rows, plan: Plan, labels: Buffer, inertias: Buffe
     scoring = len(inertias) > 0
     seat, rows, plan, labels, inertias = enlist((seat, rows, plan, labels, inertias))
     stride, words, row_bytes = plan.codes.stride, plan.frame.words, rows.d * rows.itemsize
-    codes, panel, errors = Codes(plan.words, stride), plan.words + LANES * stride, _errors(plan.codes, plan.k)
+    codes, panel, errors = (
+        Codes(plan.words, stride),
+        plan.words + LANES * stride,
+        worst_errors(plan.codes, plan.k),
+    )
     picks, dots, ends = stack(np.int32), stack(np.int32), recast(panel + stride * LANES, np.float32)
     # The products of one tile ask for the rows of the next, so many bytes with each word.
     pace = LANES * row_bytes // (words * ((plan.k + BLOCK - 1) // BLOCK)) + 1

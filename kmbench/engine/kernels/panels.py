@@ -19,7 +19,6 @@ from kmbench.engine.kernels.screen import (
     FAR,
     NORM,
     SCALE,
-    SMALL_NORM,
     Codes,
     Errors,
     above,
@@ -27,6 +26,7 @@ from kmbench.engine.kernels.screen import (
     fields,
     lower_bound,
     score,
+    worst_errors,
 )
 from kmbench.engine.kernels.simd import (
     LANES,
@@ -86,7 +86,6 @@ def pack(seat: Buffer, frame: Frame, tile: Buffer, panels: Panels, centers: Rows
     _, frame, tile, panels, centers = enlist((seat, frame, tile, panels, centers))
     picks, count, d = stack(np.int32), 0, centers.d
     new = recast(centers.data, np.float64)
-    absolute = relative = 0.0
     for j in range(panels.k):
         differs = False
         for f in range(d):
@@ -108,12 +107,7 @@ def pack(seat: Buffer, frame: Frame, tile: Buffer, panels: Panels, centers: Rows
                     panels.centers[f] = new[f]
                 panels.scale[slot], panels.norm[slot] = -2 * end[SCALE], end[NORM]
             count = 0
-    for j in range(panels.k):
-        end = fields(panels.codes, j)
-        ratio = end[ERROR] / (np.sqrt(end[NORM]) + SMALL_NORM)
-        absolute = end[ERROR] if end[ERROR] > absolute else absolute
-        relative = ratio if ratio > relative else relative
-    panels.errors[0], panels.errors[1] = absolute, relative * 1.001
+    panels.errors[0], panels.errors[1] = worst_errors(panels.codes, panels.k)
 
 
 @inline

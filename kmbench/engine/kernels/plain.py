@@ -4,27 +4,9 @@ import numpy as np
 
 from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.jit import Buffer, kernel
-from kmbench.engine.kernels.lanes import (
-    bits,
-    lane_sum,
-    load,
-    store_first,
-)
-from kmbench.engine.kernels.rows import (
-    Rows,
-    chunk_count,
-    distance,
-    frozen,
-    weighted,
-)
-from kmbench.engine.kernels.simd import (
-    LANES,
-    absolute,
-    lane_numbers,
-    maximum,
-    splat,
-    where,
-)
+from kmbench.engine.kernels.lanes import bits, lane_sum, load, store_first
+from kmbench.engine.kernels.rows import Rows, chunk_count, distance, frozen, weighted
+from kmbench.engine.kernels.simd import LANES, absolute, lane_numbers, maximum, splat, where
 from kmbench.engine.kernels.tiles import load_tile, nearest, new_tiles
 from kmbench.engine.survey import LARGEST, require_finite
 from kmbench.engine.team import Team

@@ -199,7 +199,8 @@ class DenseSeeder:
         self.bracket = Job(team, _bracket, rows, coder, self.state, lists[0])
         self.weigh = Job(team, _weigh, rows, self.state, lists, coder.frame.unit)
         self.pack = Job(team, pack, coder.frame, coder.tile)
-        self.candidates, self.chosen, self.screened = np.empty(0), 0, rows.n
+        self.candidates: np.ndarray = np.empty(0)
+        self.chosen, self.screened = 0, rows.n
 
     def offer(self, candidates: np.ndarray) -> list[list[float]]:
         rows, state = self.rows, self.state

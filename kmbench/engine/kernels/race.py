@@ -22,7 +22,6 @@ from kmbench.engine.kernels.screen import (
     fields,
     lower_bound,
     norms_and_errors,
-    request_code,
     upper_bound,
 )
 from kmbench.engine.kernels.simd import LANES, maximum, minimum, single, splat, where
@@ -129,7 +128,7 @@ def _merge(race: Race, r: int, least: Vector, second: Vector, slot: Vector) -> N
 
 
 @inline
-def _batch(picks: Buffer, top: int, count: int, room: Buffer) -> tuple[Buffer, int]:
+def batch_of(picks: Buffer, top: int, count: int, room: Buffer) -> tuple[Buffer, int]:
     """LANES picks from `top` on, and how many of them count. The first stands in for those past the end."""
     if count - top >= LANES:
         return picks + top, LANES
@@ -146,7 +145,7 @@ def scan(
     first, last = panel_range(race, panels, group)
     results, slots, batch = stack(np.float32), stack(np.int32), stack(np.int32)
     for top in range(0, count, LANES):
-        rows, height = _batch(picks, top, count, batch)
+        rows, height = batch_of(picks, top, count, batch)
         least, second, slot = two_nearest(codes, rows, height, panels, first, last)
         r = rows[0]
         if r % LANES == 0 and rows[LANES - 1] == r + LANES - 1:
@@ -186,56 +185,6 @@ def finish(race: Race, size: int, panels: Panels, upper: Buffer) -> int:
             open_ = (load(race.who + r) != load(race.was + r)) | (rival <= near)
             count += append(race.which + count, r, racing & open_)
     return count
-
-
-@routine
-def sprint(
-    race: Race,
-    codes: Codes,
-    panels: Panels,
-    labels: Buffer,
-    upper: Buffer,
-    lower: Buffer,
-    picks: Buffer,
-    count: int,
-) -> int:
-    """The race of the rows picks[:count] through `finish`, for a single group whose slots are the labels."""
-    results, slots, batch = stack(np.float32), stack(np.int32), stack(np.int32)
-    # The hardware finds short codes that follow each other.
-    listed, ahead = (
-        0,
-        2 * LANES if picks[count - 1] - picks[0] >= count or codes.stride > 4 * LANES else count,
-    )
-    for m in range(ahead if ahead < count else 0):
-        request_code(codes, picks[m])
-    for top in range(0, count, LANES):
-        for m in range(top + ahead, top + ahead + LANES if top + ahead + LANES < count else count):
-            request_code(codes, picks[m])
-        rows, height = _batch(picks, top, count, batch)
-        least, second, slot = two_nearest(codes, rows, height, panels, 0, panel_range(race, panels, 0)[1])
-        length, error = norms_and_errors(codes, rows)
-        near = upper_bound(least, length, error, errors_of(panels))
-        rival = lower_bound(second, length, error, errors_of(panels))
-        r = rows[0]
-        if rows[LANES - 1] == r + LANES - 1:
-            was = load(labels + r)
-            store(upper + r, near)
-            store(lower + r, rival)
-        else:
-            was = gather(labels, rows)
-            store(results, near)
-            store(results + LANES, rival)
-            for m in range(height):
-                upper[rows[m]], lower[rows[m]] = results[m], results[LANES + m]
-        store(slots, slot)
-        open_ = bits((slot != was) | (rival <= near)) & ((1 << height) - 1)
-        while open_:
-            m, open_ = lowest_bit(open_), open_ & (open_ - 1)
-            race.which[listed] = r = rows[m]
-            race.who[r] = race.was[r] = slots[m]  # the lower bound already leaves out the winner
-            race.rival[r] = lower[r]
-            listed += 1
-    return listed
 
 
 @routine

@@ -46,8 +46,8 @@ from kmbench.engine.kernels.simd import (
 U = 2.0**-24
 FAR = 2.0**120  # the score of a lane that holds no center
 _CLAMP = 2.0**45
-_TINY = 2.0**-34  # covers underflow, and SMALL_NORM * Errors.relative
-SMALL_NORM = 2.0**-30
+_TINY = 2.0**-34  # covers underflow, and _SMALL_NORM * Errors.relative
+_SMALL_NORM = 2.0**-30
 SCALE, NORM, ERROR = -3, -2, -1  # the float32 fields at the end of a code
 
 
@@ -72,6 +72,17 @@ def norms_and_errors(codes: Codes, picks: Buffer) -> tuple[Vector, Vector]:
     offsets, end = stack(np.int32), fields(codes, 0)
     store(offsets, load(picks) * codes.stride)
     return sqrt(gather(end + NORM, offsets)), gather(end + ERROR, offsets)
+
+
+@inline
+def worst_errors(codes: Codes, k: int) -> Errors:
+    absolute = relative = 0.0
+    for j in range(k):
+        end = fields(codes, j)
+        ratio = end[ERROR] / (np.sqrt(end[NORM]) + _SMALL_NORM)
+        absolute = end[ERROR] if end[ERROR] > absolute else absolute
+        relative = ratio if ratio > relative else relative
+    return Errors(np.float32(absolute), np.float32(relative * 1.001))  # type: ignore[arg-type]
 
 
 @inline
@@ -115,7 +126,7 @@ def encode(
                     z = (x - load(origin + f)) * frame.unit
                 else:
                     z = convert((values(rows, i, f, zero) - load(frame.origin + f)) * frame.unit, np.float32)
-                z = maximum(minimum(z, _CLAMP), -_CLAMP)
+                z = maximum(minimum(z, _CLAMP), -_CLAMP)  # NaN too, which is how glance.py finds it
                 store(tile + (r * width + f), z)
                 squared, peak = muladd(z, z, squared), maximum(peak, absolute(z))
             store(first + r * LANES, squared)

@@ -1,4 +1,4 @@
-"""Reductions that every fit needs. On a few values, each of NumPy's takes five times as long."""
+"""Reductions that every fit needs. On a few values, NumPy takes several times as long for each."""
 
 import numpy as np
 
