@@ -77,7 +77,8 @@ def all_distances(problem: Problem, given: Any) -> np.ndarray:
     centers = problem.centers(given, scan=problem.spherical)
     if way == "by center":
         squares = np.maximum(_squares_by_center(problem, centers), 0)
-        return np.sqrt(squares, out=squares).T.astype(problem.X.dtype, order="C")
+        with np.errstate(over="ignore"):  # infinity in float32, as on the other routes
+            return np.sqrt(squares, out=squares).T.astype(problem.X.dtype, order="C")
     if problem.dense:
         return direct.all_distances(_rows(problem, centers), centers, problem.team)
     block, columns = _laid_out(problem, centers)

@@ -58,7 +58,7 @@ def code_words(d: int) -> int:
 
 def chunk_rows(n: int, d: int) -> int:
     """Few enough rows to stay in a core's L2 cache and to share out evenly; enough to fill vectors."""
-    return max(8, min(128, 8192 // d, n // (32 * LANES))) * LANES
+    return max(8, min(128, 4096 // d, n // (32 * LANES))) * LANES
 
 
 def group_span(shape: Shape, memory: int | None) -> int:
@@ -99,11 +99,12 @@ def tile_bytes(shape: Shape) -> int:
 
 def tree_suits(shape: Shape, memory: int | None) -> bool:
     """Whether `auto` takes the spatial index, whatever the rows hold."""
-    narrow = shape.d <= 3 or (shape.d == 4 and shape.n >= 100 * shape.k)
+    narrow = shape.d <= 3 or (shape.d == 4 and 16 < shape.k <= shape.n // 100)
     return shape.nnz is None and narrow and tree_bytes(shape) <= shape.allowance(memory)
 
 
 def auto_span(shape: Shape, memory: int | None) -> int | None:
     """The `group_span` of `auto`'s bounds: k for a single group, and None when even that does not fit."""
-    span = shape.k if shape.k <= (48 if shape.d <= 16 else 32) else group_span(shape, memory)
+    few = shape.k <= 32 or (shape.d <= 16 and padded(shape.k, LANES) * (shape.d + 8) <= 2000)
+    span = shape.k if few else group_span(shape, memory)
     return span if group_bytes(shape, span) <= shape.allowance(memory) else None

@@ -10,8 +10,9 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cache, partial
 from operator import is_
-from threading import Event, Thread, get_native_id
-from typing import Any, ClassVar
+from threading import Event, Lock, Thread, get_native_id
+from typing import Any
+from weakref import ref
 
 import numpy as np
 from numba import typeof
@@ -35,10 +36,8 @@ def _help(mailbox: np.ndarray) -> None:
 class _Crew:
     """Helper threads, which work for one team at a time."""
 
-    idle: ClassVar[list["_Crew"]] = []
-
-    def __init__(self) -> None:
-        self.mailboxes, self.size, self.home = np.zeros((_MOST, MAILBOX), np.int64), 1, _Crew.idle
+    def __init__(self, team: "Team") -> None:
+        self.mailboxes, self.size, self.owner = np.zeros((_MOST, MAILBOX), np.int64), 1, ref(team)
 
     def grow(self, size: int) -> None:
         # Compiled here, so that no helper is compiling at a fork or an exit.
@@ -56,13 +55,26 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(_MOST, "kmbench")
 
 
-def _forget_threads() -> None:
-    _pool.cache_clear()
-    _Crew.idle = []
+@cache
+def _crews() -> tuple[Any, list[_Crew]]:
+    return Lock(), []
+
+
+def _hire(team: "Team") -> _Crew:
+    """A crew is free once its team is gone. A finalizer would hand it back, but would swallow a Ctrl-C."""
+    lock, crews = _crews()
+    with lock:
+        for crew in crews:
+            if crew.owner() is None:
+                crew.owner = ref(team)
+                return crew
+        crews.append(_Crew(team))
+        return crews[-1]
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_threads)
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=_crews.cache_clear)
 
 
 def default_threads() -> int:
@@ -102,16 +114,30 @@ class Job:
 
 def _share(tasks: list[Callable[[], Any]], joining: bool, stop: Callable[[], None]) -> list[Any]:
     """Run tasks on the pool, and the last one here if `joining`. An exception calls `stop` for the others."""
-    others: list[Future[Any]] = []
+    futures: list[Future[Any]] = [Future() for _ in tasks]
+    untaken = dict(enumerate(tasks))
+
+    def run(index: int) -> None:
+        # Only once: a pool that fails to start a thread still keeps the task for a later one.
+        if task := untaken.pop(index, None):
+            try:
+                futures[index].set_result(task())
+            except BaseException as error:
+                futures[index].set_exception(error)
+                raise
+
+    handed = 0
     try:
-        with suppress(RuntimeError):  # the pool takes no work once the main thread has ended
-            for task in tasks[: len(tasks) - joining]:
-                others.append(_pool().submit(task))
-        own = [task() for task in tasks[len(others) :]]
-        return [other.result() for other in others] + own
+        with suppress(RuntimeError):  # no thread can start, or the main one has ended
+            while handed < len(tasks) - joining:
+                _pool().submit(run, handed)
+                handed += 1
+        for index in range(handed, len(tasks)):
+            run(index)
+        return [future.result() for future in futures]
     except BaseException:
         stop()
-        wait(others)
+        wait([future for index, future in enumerate(futures) if not untaken.pop(index, None)])
         raise
 
 
@@ -123,17 +149,9 @@ class Team:
     def __init__(self, threads: int | None = None) -> None:
         self.size = min(threads or default_threads(), _MOST)
 
-    def __del__(self) -> None:
-        if self._crew:
-            self._crew.home.append(self._crew)
-
     def muster(self, members: int) -> np.ndarray:
         """The mailboxes of that many threads, the caller among them."""
-        if not self._crew:
-            try:
-                self._crew = _Crew.idle.pop()
-            except IndexError:
-                self._crew = _Crew()
+        self._crew = self._crew or _hire(self)
         if self._crew.size < members:
             self._crew.grow(members)
         return self._crew.mailboxes

@@ -78,11 +78,33 @@ def test_the_caller_does_all_the_work_when_no_thread_can_start(monkeypatch):
     def refuse(_):
         raise RuntimeError("can't start new thread")
 
-    monkeypatch.setattr(team._Crew, "idle", [])
+    monkeypatch.setattr(team, "_crews", lambda: (threading.Lock(), []))
     monkeypatch.setattr(threading.Thread, "start", refuse)
     job, work = visitor(4)
     assert job.run(PLENTY, np.zeros(100, np.int64), 10, 1) == (100, 10)
     assert work.tolist() == [10, 0, 0, 0]
+
+
+def test_a_task_that_got_no_thread_does_not_run_again_when_one_can_start(monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    runs, pool = [], ThreadPoolExecutor(4)
+    monkeypatch.setattr(team, "_pool", lambda: pool)
+    with monkeypatch.context() as refusing:
+        refusing.setattr(threading.Thread, "start", refuse)
+        Team(2).each(1e8, lambda _, member: runs.append(member))
+    pool.submit(print)
+    pool.shutdown()
+    assert runs == [0, 1]
+
+
+def test_one_team_after_another_starts_no_more_threads():
+    counts = set()
+    for _ in range(20):
+        visitor(3)[0].run(PLENTY, np.zeros(100, np.int64), 10, 0)
+        counts.add(sum(thread.name == "kmbench" for thread in threading.enumerate()))
+    assert len(counts) == 1
 
 
 def test_an_interrupt_ends_a_long_kernel_at_its_next_claim():
@@ -101,12 +123,13 @@ def test_an_interrupt_ends_a_long_kernel_at_its_next_claim():
 
 def test_an_interrupt_ends_the_other_threads_python_tasks():
     def task(ended, member):
+        started.wait(60)
         if member == 2:
             raise KeyboardInterrupt
         if ended.wait(60):
             stopped.append(member)
 
-    stopped = []
+    stopped, started = [], threading.Barrier(3)
     with pytest.raises(KeyboardInterrupt):
         Team(3).each(1e8, task)
     assert sorted(stopped) == [0, 1]

@@ -20,8 +20,8 @@ from kmbench.engine.survey import typical_rows
 
 # In (center, column) pairs per row, as the index's leaf kernel scores them: a pass with bounds, the most that
 # is worth scoring without any, and setting the bounds up.
-_BOUNDED_PASS = 45
-_SMALL = 120
+_BOUNDED_PASS = 55
+_SMALL = 150
 _SET_UP = 300
 _SETTLING = 200  # one near tie's distance, besides 4 for each column
 
@@ -42,8 +42,8 @@ def _bounded(block: DenseBlock, centers: np.ndarray) -> Assigner:
 class Auto:
     def __init__(self, block: DenseBlock, centers: np.ndarray) -> None:
         shape, memory = block.shape, block.memory
-        pairs = shape.k * (shape.d + 1)
-        self.block, self.loss, self.lost = block, 0, 0
+        pairs = (shape.k + 5) * (shape.d + 1)  # turning a tile costs as much as five centers
+        self.block, self.loss = block, 0
         self.current: Assigner
         if tree_suits(shape, memory) or (
             shape.d <= 7
@@ -58,9 +58,12 @@ class Auto:
             self.current = _bounded(block, centers)
 
     def assign(self, centers: np.ndarray) -> Pass:
-        if self.lost > _SET_UP:
-            self.current, self.loss, self.lost = _bounded(self.block, centers), 0, 0
-        self.lost += self.loss
+        if (
+            self.loss > 0
+            and isinstance(self.current, KdTree)
+            and self.current.outlook.passes_left() * self.loss > _SET_UP
+        ):
+            self.current, self.loss = _bounded(self.block, centers), 0
         counts = self.current.assign(centers)
         if isinstance(self.current, Screened) and (settled := self.current.course.settled.item()):
             shape, self.current.course.settled[0] = self.block.shape, 0

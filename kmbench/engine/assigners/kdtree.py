@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kmbench.engine.assigners.outlook import Outlook
 from kmbench.engine.dense import DenseBlock
 from kmbench.engine.kernels.boxes import select, sift
 from kmbench.engine.kernels.crew import claim, enlist
@@ -24,8 +25,8 @@ from kmbench.engine.result import Pass
 from kmbench.engine.shape import tile_bytes, tree_bytes
 from kmbench.engine.team import Job
 
-# Building the index costs about as much per row as this many (center, column) pairs without it.
-_BUILD_COST = 600
+# The index repays itself over this many (center, column) pairs per row, for each column past the second.
+_BUILD_COST = 230
 
 
 class Plan(NamedTuple):
@@ -146,7 +147,7 @@ def _assign(
 
 
 class KdTree:
-    """With few centers, it scores them all until that has cost as much as the index would."""
+    """With few centers, it scores them all until the run looks long enough to repay the index."""
 
     def __init__(self, block: DenseBlock, centers: np.ndarray, indexed: bool = True) -> None:
         k, team = len(centers), block.team
@@ -157,12 +158,12 @@ class KdTree:
         work = Work(new_tiles(team.size, block.d, 2), *(scratch(team.size, size, np.int32) for size in sizes))
         self.sift = Job(team, _sift_trunks, work.tiles, block.d)
         self.sweep = Job(team, _assign, block.rows, work, block.books.ledger, block.padded_labels)
-        self.indexed, self.debt, self.distances = indexed, 0, block.n * k
+        self.pending, self.outlook, self.distances = indexed, Outlook(block.n), block.n * k
 
     def assign(self, centers: np.ndarray) -> Pass:
         block, (k, d) = self.block, centers.shape
-        self.debt += (k - 8) * (d + 1)
-        if self.indexed and not self.tree.built and self.debt > _BUILD_COST:
+        if self.pending and self.outlook.passes_left() * k * (d + 1) > _BUILD_COST * max(1, d - 2):
+            self.pending = False
             cached = tree_bytes(block.shape) + tile_bytes(block.shape) <= block.shape.allowance(block.memory)
             block.release_codes()
             self.tree = build_tree(block.X, block.rows, block.padded_labels, cached, block.team)
@@ -173,4 +174,5 @@ class KdTree:
             self.sift.run(plan.masks.size * 8 * d, tree.trunks, plan)
         cycles = block.n * 3 + self.distances * (d + 1) / 8
         self.distances, moved = self.sweep.run(cycles, tree, plan)
+        self.outlook.note(moved)
         return Pass("kdtree", self.distances, moved)

@@ -16,7 +16,7 @@ from kmbench.engine.assigners.screened import Screened
 from kmbench.engine.dense import DenseBlock
 from kmbench.engine.kernels.coder import Coder, fetch
 from kmbench.engine.kernels.crew import claim, enlist
-from kmbench.engine.kernels.jit import Buffer, inline, kernel, routine
+from kmbench.engine.kernels.jit import Buffer, kernel, routine
 from kmbench.engine.kernels.lanes import append, bits, gather, load, store
 from kmbench.engine.kernels.ledger import Ledger, relabel
 from kmbench.engine.kernels.memory import prefetch, scratch
@@ -38,6 +38,7 @@ from kmbench.engine.kernels.sprint import sprint
 from kmbench.engine.result import Pass
 from kmbench.engine.shape import group_bytes, group_count, group_span, padded
 
+_TIGHTENING = 250  # panels in one group × (columns + 20), past which a row is worth tightening
 _LARGE_CACHE = 32 << 20  # from this many bytes, glibc always takes new pages from the system
 
 
@@ -46,6 +47,7 @@ class Bounds(NamedTuple):
     lower: Buffer  # in the order of `bound_at`
     kept: bool  # otherwise they are one chunk's scratch
     eager: bool  # otherwise codes are cached only once a row has moved in the second pass, or from the third
+    tightens: bool  # whether scoring a row's own center first can save more than it costs
     # Each thread has its own of the rest.
     drift: Buffer  # (groups, 2) float32: the two largest shifts in each group
     fastest: Buffer  # (groups,) int32: the center with the largest
@@ -99,12 +101,6 @@ def _loosen(
         store(race.reach + r, where(racing, splat(np.float32(np.inf)), np.nan))
         count += append(todo + count, r, racing)
     return count
-
-
-@inline
-def _tightens(race: Race) -> bool:
-    """Whether scoring a row's own center first can save more than it costs."""
-    return race.groups > 1 or race.span > 3
 
 
 @routine
@@ -177,11 +173,11 @@ def _assign(
             count = _loosen(race, panels, bounds, labels + start, size, upper, lower, todo)
             if count == 0:
                 continue
-            whole = not _tightens(race) and count > crowded * size
+            whole = not bounds.tightens and count > crowded * size
         picks, count = (coder.every, size) if whole else (todo, count)
         fill = bounds.eager or passes[0] + (moved > 0) >= 2
         codes = fetch(rows, coder, start, size, picks, count, fill)
-        if not whole and _tightens(race):
+        if not whole and bounds.tightens:
             _tighten(race, codes, panels, labels + start, todo, count)
             whole = _queue(race, panels, bounds, size, stride, lower) > crowded * size * race.groups
             if whole:
@@ -192,7 +188,7 @@ def _assign(
                 )
             else:
                 distances += count
-        if race.groups == 1 and (whole or not _tightens(race)):
+        if race.groups == 1 and (whole or not bounds.tightens):
             distances += count * panels.k
             count = sprint(race, codes, panels, labels + start, upper, lower, picks, count)
         else:
@@ -228,6 +224,7 @@ class Yinyang(Screened):
             self.keeps_bounds,
             # With few centers, filling a large cache costs a third of a run that ends after two passes.
             groups > 1 or self.coder.cache.nbytes < _LARGE_CACHE,
+            groups > 1 or (span > 3 and span * (block.d + 20) > _TIGHTENING),
             scratch(threads, 2 * groups, np.float32),
             scratch(threads, groups, np.int32, zero=True),
             scratch(threads, (groups + 1) * (chunk + LANES), np.int32),
