@@ -17,6 +17,7 @@ from kmbench.engine.loop import Rules, lloyd
 from kmbench.engine.problem import Problem
 from kmbench.engine.result import Fit, Pass
 from kmbench.engine.seeding import SEEDINGS
+from kmbench.engine.team import Team
 
 OnPass = Callable[[Pass], None] | None
 
@@ -111,8 +112,9 @@ def warm_up(algorithm: str, sparse: bool = False) -> None:
     if algorithm == "gpu":  # its own kernels depend on the columns, so only the loop's can be loaded
         algorithm = "lloyd"
     Problem(np.ones((1, 2)), metric="cosine", threads=1)  # scales its row
+    Team(2).muster(2)
     for d in (2, 40) if algorithm in ("auto", "seeding") and not sparse else (2,):
-        rows = np.random.default_rng(0).random((512, d))
+        rows = np.random.default_rng(0).random((1024, d))
         X = import_module("scipy.sparse").csr_array(rows) if sparse else rows
         if algorithm == "seeding":
             seed(X, 200 if d > 2 else 3, threads=1)  # one for each seeder

@@ -99,12 +99,11 @@ def tile_bytes(shape: Shape) -> int:
 
 def tree_suits(shape: Shape, memory: int | None) -> bool:
     """Whether `auto` takes the spatial index, whatever the rows hold."""
-    narrow = shape.d <= 3 or (shape.d == 4 and 16 < shape.k <= shape.n // 100)
+    narrow = shape.d <= 3 or (shape.d == 4 and 64 <= shape.k <= shape.n // 2500)
     return shape.nnz is None and narrow and tree_bytes(shape) <= shape.allowance(memory)
 
 
 def auto_span(shape: Shape, memory: int | None) -> int | None:
-    """The `group_span` of `auto`'s bounds: k for a single group, and None when even that does not fit."""
-    few = shape.k <= 32 or (shape.d <= 16 and padded(shape.k, LANES) * (shape.d + 8) <= 2000)
-    span = shape.k if few else group_span(shape, memory)
+    """The span of `auto`'s largest bounds: k for one group, and None when even that does not fit."""
+    span = shape.k if shape.k <= 32 else group_span(shape, memory)
     return span if group_bytes(shape, span) <= shape.allowance(memory) else None

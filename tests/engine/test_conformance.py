@@ -90,7 +90,11 @@ def test_many_chunks_agree_with_numpy_whatever_the_memory_limit(kind, d):
 
 @pytest.mark.parametrize(
     ("kind", "d", "k", "first", "last"),
-    [("blobs", 9, 10, "kdtree", "hamerly"), ("offset", 9, 20, "hamerly", "kdtree")],
+    [
+        ("blobs", 9, 10, "kdtree", "hamerly"),
+        ("offset", 9, 20, "hamerly", "kdtree"),
+        ("heavy tails", 20, 60, "hamerly", "yinyang"),
+    ],
 )
 def test_auto_switches_on_its_counts_and_keeps_the_answer(kind, d, k, first, last):
     X = KINDS[kind](np.random.default_rng(0), 5000, d)

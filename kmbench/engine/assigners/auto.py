@@ -2,9 +2,12 @@
 
 The index wins while boxes can part the centers: with few columns, or few that vary independently. Otherwise
 bounds win, but for the first passes over a small problem, which cost less than coding the rows does.
-When the screen cannot tell the centers apart, as in tight clusters far from each other, the leaf kernel
-takes over.
+With few centers the bounds start as one group, and split into several if that prunes too little. When the
+screen cannot tell the centers apart, as in tight clusters far from each other, the leaf kernel takes over.
 """
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -15,15 +18,22 @@ from kmbench.engine.assigners.screened import Screened
 from kmbench.engine.assigners.yinyang import Yinyang
 from kmbench.engine.dense import Assigner, DenseBlock
 from kmbench.engine.result import Pass
-from kmbench.engine.shape import auto_span, tree_bytes, tree_suits
+from kmbench.engine.shape import LANES, Shape, auto_span, tree_bytes, tree_suits
 from kmbench.engine.survey import typical_rows
 
 # In (center, column) pairs per row, as the index's leaf kernel scores them: a pass with bounds, the most that
 # is worth scoring without any, and setting the bounds up.
-_BOUNDED_PASS = 55
+_BOUNDED_PASS = 50
 _SMALL = 150
 _SET_UP = 300
 _SETTLING = 200  # one near tie's distance, besides 4 for each column
+# In cycles per row: the full scan up to which one group is tried first, and a pass with several groups, which
+# costs more as more rows move.
+_FEW = 60
+_GROUPED_PASS = 10
+_GROUPED_MOVE = 900
+
+_Maker = Callable[[DenseBlock, np.ndarray], Assigner]
 
 
 def _is_thin(block: DenseBlock) -> bool:
@@ -34,20 +44,27 @@ def _is_thin(block: DenseBlock) -> bool:
     return np.trace(moments) ** 2 <= 3 * np.square(moments).sum()
 
 
+def _full_scan(shape: Shape) -> float:
+    """The cycles that the screen takes for one row against every center."""
+    return -(-shape.k // LANES) * (shape.d / 4 + 6)
+
+
 def _bounded(block: DenseBlock, centers: np.ndarray) -> Assigner:
     span = auto_span(block.shape, block.memory)
-    return (Fused if span is None else Hamerly if span == len(centers) else Yinyang)(block, centers)
+    single = span == len(centers) or _full_scan(block.shape) <= _FEW
+    return (Fused if span is None else Hamerly if single else Yinyang)(block, centers)
 
 
 class Auto:
     def __init__(self, block: DenseBlock, centers: np.ndarray) -> None:
         shape, memory = block.shape, block.memory
         pairs = (shape.k + 5) * (shape.d + 1)  # turning a tile costs as much as five centers
-        self.block, self.loss = block, 0
+        self.block, self.loss, self.waste = block, 0, 0.0
         self.current: Assigner
+        self.successor: _Maker | None = None
         if tree_suits(shape, memory) or (
             shape.d <= 7
-            and 24 <= shape.k <= shape.n // 100
+            and 12 * (shape.d - 2) <= shape.k <= shape.n // 100
             and tree_bytes(shape) <= shape.allowance(memory)
             and _is_thin(block)
         ):
@@ -58,18 +75,27 @@ class Auto:
             self.current = _bounded(block, centers)
 
     def assign(self, centers: np.ndarray) -> Pass:
-        if (
-            self.loss > 0
-            and isinstance(self.current, KdTree)
-            and self.current.outlook.passes_left() * self.loss > _SET_UP
-        ):
-            self.current, self.loss = _bounded(self.block, centers), 0
-        counts = self.current.assign(centers)
-        if isinstance(self.current, Screened) and (settled := self.current.course.settled.item()):
-            shape, self.current.course.settled[0] = self.block.shape, 0
-            if counts.moved and settled * (_SETTLING + 4 * shape.d) > 2 * shape.n * (shape.k + 16) * (
-                shape.d + 1
-            ):
-                fits = tree_bytes(shape) <= shape.allowance(self.block.memory)
-                self.current = KdTree(self.block, centers, indexed=fits and shape.d <= 8)
+        if self.successor:
+            del self.current  # its bounds and cache may not fit beside the next one's
+            self.current, self.successor = self.successor(self.block, centers), None
+        current = self.current
+        counts = current.assign(centers)
+        if isinstance(current, Screened) and counts.moved:
+            self.successor = self._after_bounds(current, counts)
+        elif isinstance(current, KdTree) and current.outlook.passes_left() * self.loss > _SET_UP:
+            self.successor, self.loss = _bounded, 0
         return counts
+
+    def _after_bounds(self, current: Screened, counts: Pass) -> _Maker | None:
+        shape, memory = self.block.shape, self.block.memory
+        if settled := current.course.settled.item():
+            current.course.settled[0] = 0
+            if settled * (_SETTLING + 4 * shape.d) > 2 * shape.n * (shape.k + 16) * (shape.d + 1):
+                return partial(KdTree, indexed=shape.d <= 8 and tree_bytes(shape) <= shape.allowance(memory))
+        # No bounds prune much in the first passes, and new ones start with a full scan.
+        if shape.k > 32 and type(current) is Hamerly and current.passes[0] > 3:
+            excess = counts.distances / shape.k * _full_scan(shape) - counts.moved * _GROUPED_MOVE
+            self.waste = max(0, self.waste + excess / shape.n - _GROUPED_PASS)
+            if self.waste > _full_scan(shape) and (auto_span(shape, memory) or shape.k) * LANES < shape.k:
+                return Yinyang
+        return None

@@ -26,7 +26,7 @@ from kmbench.engine.shape import tile_bytes, tree_bytes
 from kmbench.engine.team import Job
 
 # The index repays itself over this many (center, column) pairs per row, for each column past the second.
-_BUILD_COST = 230
+_BUILD_COST = 270
 
 
 class Plan(NamedTuple):

@@ -8,7 +8,7 @@ _SLOWEST = 0.9
 
 
 class Outlook:
-    """The moves tend to fall by a steady factor. A run that outlasts that is given as long again."""
+    """The moves tend to fall at half their latest rate. A longer run gets half its length again."""
 
     def __init__(self, n: int) -> None:
         self._end, self._passes, self._moved, self._before = n * _SETTLED, 0, 0, 0
@@ -17,6 +17,6 @@ class Outlook:
         self._passes, self._moved, self._before = self._passes + 1, moved, self._moved
 
     def passes_left(self) -> float:
-        factor = min(self._moved / self._before, _SLOWEST) if self._before else 0
+        factor = min(math.sqrt(self._moved / self._before), _SLOWEST) if self._before else 0
         decay = math.log(self._end / self._moved, factor) if factor else _LEAST
         return max(decay, self._passes / 2)

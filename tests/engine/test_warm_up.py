@@ -1,0 +1,27 @@
+import subprocess
+import sys
+
+SCRIPT = """
+import sys
+import numpy as np
+from numba.core.dispatcher import Dispatcher
+from kmbench.engine import kmeans
+
+def loaded():
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith("kmbench.engine")]
+    found = {value for module in modules for value in vars(module).values() if isinstance(value, Dispatcher)}
+    return {(f.py_func.__module__, f.__name__, len(f.overloads)) for f in found if f.overloads}
+
+kmeans.warm_up("auto"), kmeans.warm_up("seeding")
+before = loaded()
+for d, k in [(2, 4), (3, 40), (9, 6), (20, 50), (200, 70)]:
+    X = np.random.default_rng(0).random((20_000, d), np.float32)
+    kmeans.fit(X, kmeans.seed(X, k, threads=2)[0], threads=2, max_iter=20)
+print(bool(before), sorted(loaded() - before))
+"""
+
+
+def test_after_a_warm_up_no_kernel_is_loaded_while_the_clock_runs():
+    assert (
+        subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True).stdout == "True []\n"
+    )
