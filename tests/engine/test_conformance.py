@@ -104,6 +104,16 @@ def test_auto_switches_on_its_counts_and_keeps_the_answer(kind, d, k, first, las
     assert_same(fit, run(case, algorithm="lloyd"))
 
 
+@pytest.mark.parametrize(("noise", "last"), [(0, "kdtree"), (0.2, "hamerly")])
+def test_auto_keeps_the_index_for_thin_rows_only_while_it_prunes(noise, last):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(20_000, 1)) + noise * random.normal(size=(20_000, 6))
+    case = Case(X, X[:100], max_iter=4)
+    fit = run(case)
+    assert (fit.passes[0].assigner, fit.passes[-1].assigner) == ("kdtree", last)
+    assert_same(fit, run(case, algorithm="lloyd"))
+
+
 @pytest.mark.parametrize("kind", ["blobs", "duplicates"])
 def test_codes_that_are_cached_late_give_the_same_answer(kind, monkeypatch):
     monkeypatch.setattr(yinyang, "_LARGE_CACHE", 0)

@@ -21,8 +21,8 @@ from kmbench.engine.result import Pass
 from kmbench.engine.shape import LANES, Shape, auto_span, tree_bytes, tree_suits
 from kmbench.engine.survey import typical_rows
 
-# In (center, column) pairs per row, as the index's leaf kernel scores them: a pass with bounds, the most that
-# is worth scoring without any, and setting the bounds up.
+# In (center, column) pairs per row, as the index's leaf kernel scores them: a pass with bounds, plus K / 8;
+# the most that is worth scoring without any; and setting the bounds up.
 _BOUNDED_PASS = 50
 _SMALL = 150
 _SET_UP = 300
@@ -59,16 +59,16 @@ class Auto:
     def __init__(self, block: DenseBlock, centers: np.ndarray) -> None:
         shape, memory = block.shape, block.memory
         pairs = (shape.k + 5) * (shape.d + 1)  # turning a tile costs as much as five centers
-        self.block, self.loss, self.waste = block, 0, 0.0
+        self.block, self.loss, self.waste, self.on_trial = block, 0, 0.0, False
         self.current: Assigner
         self.successor: _Maker | None = None
         if tree_suits(shape, memory) or (
-            shape.d <= 7
+            shape.d <= 8
             and 12 * (shape.d - 2) <= shape.k <= shape.n // 100
             and tree_bytes(shape) <= shape.allowance(memory)
             and _is_thin(block)
         ):
-            self.current = KdTree(block, centers)
+            self.current, self.on_trial = KdTree(block, centers), shape.d > 4
         elif pairs <= _SMALL and shape.d <= 16:
             self.current, self.loss = KdTree(block, centers, indexed=False), pairs - _BOUNDED_PASS
         else:
@@ -82,9 +82,15 @@ class Auto:
         counts = current.assign(centers)
         if isinstance(current, Screened) and counts.moved:
             self.successor = self._after_bounds(current, counts)
-        elif isinstance(current, KdTree) and current.outlook.passes_left() * self.loss > _SET_UP:
-            self.successor, self.loss = _bounded, 0
+        elif isinstance(current, KdTree) and self._loses_to_bounds(current, counts):
+            self.successor, self.loss, self.on_trial = _bounded, 0, False
         return counts
+
+    def _loses_to_bounds(self, current: KdTree, counts: Pass) -> bool:
+        if self.on_trial and current.tree.built:  # thin rows only suggest that boxes will part the centers
+            shape = self.block.shape
+            return counts.distances * (shape.d + 1) > (_BOUNDED_PASS + shape.k / 8) * shape.n
+        return current.outlook.passes_left() * self.loss > _SET_UP
 
     def _after_bounds(self, current: Screened, counts: Pass) -> _Maker | None:
         shape, memory = self.block.shape, self.block.memory
