@@ -1,6 +1,7 @@
 """Our engine's algorithms."""
 
 from itertools import groupby
+from operator import attrgetter
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class Ours(Adapter):
             memory=job.memory,
             on_pass=job.on_pass,
         )
-        used = ", then ".join(name for name, _ in groupby(step.assigner for step in fit.passes))
+        used = ", then ".join([name for name, _ in groupby(fit.passes, attrgetter("assigner"))])
         ran = None if used == self.backend.target else used
         return Answer(fit.labels, fit.centers, fit.iterations, fit.stop, ran, fit.refills, fit.empty)
 

@@ -56,7 +56,7 @@ class DenseBlock(LocalBlock):
     def coder(self, bounds_bytes: int) -> Coder:
         """Its cache takes what the bounds leave, and outlasts an assigner."""
         room = max(0, self.shape.allowance(self.memory) - bounds_bytes)
-        if not self._coder or self._coder.cache.nbytes > room + 4 * LANES:
+        if not self._coder or self._coder.cached * self._coder.stride * 4 > room:
             self._coder = None  # the old cache and the new one may not fit side by side
             self._coder = make_coder(self.rows, self.frame, room, self.team.size)
         return self._coder
@@ -79,7 +79,8 @@ class DenseBlock(LocalBlock):
         self.shape = Shape(self.n, self.d, k, self.X.itemsize, threads=self.team.size)
         self.books = Books(grid, k, self.team)
         self._labels = aligned(padded(self.n, LANES), np.int32)
-        self._labels[: self.n], self._labels[self.n :] = -1, 0
+        self._labels[: self.n].fill(-1)
+        self._labels[self.n :].fill(0)
 
     def step(self, centers: np.ndarray) -> Step:
         # A strong reference back would keep the bounds and the cache until the next garbage collection.

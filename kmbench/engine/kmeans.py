@@ -54,15 +54,17 @@ def best_fit(
     """The first run with the least inertia. Executors round it differently, so a hair less does not count."""
     survey = block.survey()
     survey.check()
-    rules = rules._replace(tol=rules.tol * (block.d / problem.d))  # the mean variance is over all columns
+    if narrowed := block.d < problem.d:  # the mean variance is over all columns
+        rules = rules._replace(tol=rules.tol * (block.d / problem.d))
     best = None
     for start in starts:
         run = lloyd(block, survey, problem.centers(start), rules, problem.team, on_pass)
         if best is None or run.inertia < best.inertia * (1 - 1e-12):
             best = run
     assert best is not None
-    best.labels[problem.blank] = -1
-    return best._replace(centers=problem.widened(best.centers))
+    if len(problem.blank):
+        best.labels[problem.blank] = -1
+    return best._replace(centers=problem.widened(best.centers)) if narrowed else best
 
 
 def starts_from(

@@ -158,9 +158,7 @@ class Elkan(Screened):
     def __init__(self, block: DenseBlock, centers: np.ndarray) -> None:
         k, width = len(centers), padded(len(centers), LANES)
         # Only the first pass uses the screen, so a cache of codes would be wasted.
-        super().__init__(
-            block, np.arange(k), width // LANES, bounds_bytes=block.shape.allowance(block.memory)
-        )
+        super().__init__(block, width // LANES, bounds_bytes=block.shape.allowance(block.memory))
         self.bounds = Bounds(
             width,
             np.empty(block.n, np.float32),

@@ -111,7 +111,7 @@ def _assign(
 class Neighbors(Screened):
     def __init__(self, block: DenseBlock, centers: np.ndarray) -> None:
         k, width, chunk = len(centers), padded(len(centers), LANES), block.rows.chunk
-        super().__init__(block, np.arange(k), width // LANES, table_bytes(block.shape))
+        super().__init__(block, width // LANES, table_bytes(block.shape))
         self.table = aligned((k, width), np.float32)
         self.least, self.most = np.zeros(k, np.float32), np.full(k, np.inf, np.float32)
         self.frozen = np.zeros(k, np.uint8)

@@ -15,14 +15,16 @@ from kmbench.engine.team import Job
 class Screened:
     name: str
 
-    def __init__(self, block: DenseBlock, order: np.ndarray, span: int, bounds_bytes: int) -> None:
-        self.block = block
-        self.panels = make_panels(order, block.d)
+    def __init__(
+        self, block: DenseBlock, span: int, bounds_bytes: int, order: np.ndarray | None = None
+    ) -> None:
+        self.block, k = block, block.shape.k
+        self.panels = make_panels(k, block.d, order)
         self.coder = block.coder(bounds_bytes)
-        self.course = make_course(block.rows.chunk, len(order), span, block.team.size)
+        self.course = make_course(block.rows.chunk, k, span, block.team.size)
         self.passes = np.zeros(1, np.int64)  # before the first, no bounds are known
         self._centers: np.ndarray | None = None
-        self._passes, self._distances = 0, block.n * len(order)
+        self._passes, self._distances = 0, block.n * k
         self._base, self._each = block.n * 4, block.d / 40 + 1  # the cycles of a pass, and of a distance
 
     def pack(self, centers: np.ndarray) -> None:

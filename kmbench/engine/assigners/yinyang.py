@@ -155,6 +155,8 @@ def _assign(
         (seat, rows, coder, course, panels, ledger, labels, bounds, passes)
     )
     race = make_race(course, rows.chunk)
+    for word in range(panels.words if panels.words < 64 else 64):  # another core has just written them
+        prefetch(panels.packed + word * LANES)
     _find_drifts(race, panels, bounds)
     stride = rows.chunk + LANES
     todo = bounds.queues + race.groups * stride
@@ -210,12 +212,8 @@ class Yinyang(Screened):
     def __init__(self, block: DenseBlock, centers: np.ndarray) -> None:
         span = self.span(block)
         groups, chunk = group_count(block.shape, span), block.rows.chunk
-        super().__init__(
-            block,
-            group_order(centers, span * LANES),
-            span,
-            self.keeps_bounds * group_bytes(block.shape, span),
-        )
+        order = group_order(centers, span * LANES) if groups > 1 else None
+        super().__init__(block, span, self.keeps_bounds * group_bytes(block.shape, span), order)
         threads = block.team.size
         copies, held = (1, padded(block.n, LANES)) if self.keeps_bounds else (threads, chunk)
         bounds = Bounds(
@@ -223,7 +221,7 @@ class Yinyang(Screened):
             scratch(copies, held * groups, np.float32),
             self.keeps_bounds,
             # With few centers, filling a large cache costs a third of a run that ends after two passes.
-            groups > 1 or self.coder.cache.nbytes < _LARGE_CACHE,
+            groups > 1 or self.coder.cached * self.coder.stride * 4 < _LARGE_CACHE,
             groups > 1 or (span > 3 and span * (block.d + 20) > _TIGHTENING),
             scratch(threads, 2 * groups, np.float32),
             scratch(threads, groups, np.int32, zero=True),

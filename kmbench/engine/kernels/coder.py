@@ -6,7 +6,7 @@ import numpy as np
 
 from kmbench.engine.kernels.frame import Frame
 from kmbench.engine.kernels.jit import Buffer, inline
-from kmbench.engine.kernels.memory import aligned, scratch
+from kmbench.engine.kernels.memory import scratch
 from kmbench.engine.kernels.rows import Rows
 from kmbench.engine.kernels.screen import Codes, encode
 from kmbench.engine.kernels.simd import LANES
@@ -28,7 +28,7 @@ def make_coder(rows: Rows, frame: Frame, cache_bytes: float, threads: int) -> Co
     stride = code_words(rows.d)
     room = int(min(rows.n, cache_bytes / (4 * stride)))
     cached = room if room == rows.n else room - room % rows.chunk
-    cache = aligned(cached * stride + LANES, np.int32)  # `pair_score` reads whole vectors
+    cache = scratch(1, cached * stride + LANES, np.int32)  # `pair_score` reads whole vectors
     filled = np.zeros(cached // rows.chunk + 1, np.uint8)
     every = np.arange(rows.chunk, dtype=np.int32)
     spare = scratch(threads, min(rows.chunk, rows.n) * stride + LANES, np.int32)

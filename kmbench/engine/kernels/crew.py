@@ -22,8 +22,8 @@ SEAT = 16
 _ENTRY, _ARGUMENTS, HEAD = SEAT, SEAT + 1, 512
 MAILBOX = 32  # int64 too: a state or an address, then a bed
 _AWAKE, _ASLEEP, _BUSY = 0, 1, 2
-_PATIENCE = 1000  # looks at an empty mailbox before a helper sleeps: about half a millisecond
-_SPINS = 100_000  # looks at a busy helper before the caller offers it its own core
+_SPINS = 50_000  # looks at a mailbox before a thread starts to offer its core to others: tens of microseconds
+_PATIENCE = _SPINS + 1000  # and before a helper sleeps: about half a millisecond
 _I64 = ir.IntType(64)
 _ENTRANCE = ir.FunctionType(ir.VoidType(), [_I64.as_pointer()] * 2)  # a seat and its job
 
@@ -120,7 +120,7 @@ def serve(mailbox: Buffer, thread: int) -> None:
         elif looks > _PATIENCE and _replace(mailbox, _AWAKE, _ASLEEP):
             sleep(mailbox + 1)
             looks = 0
-        else:
+        elif looks > _SPINS:
             give_way()
 
 

@@ -54,5 +54,5 @@ def _measure(sample: Buffer, origin: Buffer) -> float:
 def make_frame(X: np.ndarray, weights: np.ndarray | None) -> Frame:
     d = X.shape[1]
     origin = np.empty(padded(d, LANES))
-    _, exponent = math.frexp(_measure(typical_rows(X, weights, _SAMPLE), origin))
+    _, exponent = math.frexp(_measure(typical_rows(X, weights, min(_SAMPLE, 9 + len(X) // 512)), origin))
     return Frame(origin, 2.0 ** -max(-440, min(440, exponent)), (d + 1) // 2)

@@ -11,7 +11,7 @@ from kmbench.engine.kernels.crew import claim, enlist
 from kmbench.engine.kernels.frame import Frame
 from kmbench.engine.kernels.jit import Buffer, Vector, inline, kernel, routine
 from kmbench.engine.kernels.lanes import bits, lane_sum, load, lowest_bit, row_two_least, store
-from kmbench.engine.kernels.memory import aligned, recast, stack
+from kmbench.engine.kernels.memory import aligned, recast, scratch, stack
 from kmbench.engine.kernels.products import BLOCK, multiply_add, products
 from kmbench.engine.kernels.rows import Rows, distance, is_nearer
 from kmbench.engine.kernels.screen import (
@@ -56,27 +56,18 @@ class Panels(NamedTuple):
     errors: Buffer  # (2,) float32: the fields of Errors
 
 
-def make_panels(order: np.ndarray, d: int) -> Panels:
-    """Empty panels for the centers `order[0]`, `order[1]`, and so on."""
-    k, words = len(order), (d + 1) // 2
-    slots, stride = padded(k, LANES), padded(words, LANES) + LANES
+def make_panels(k: int, d: int, order: np.ndarray | None = None) -> Panels:
+    """Empty panels for the centers `order[0]`, `order[1]`, and so on, or in the order of their labels."""
+    words, slots = (d + 1) // 2, padded(k, LANES)
+    stride, label = padded(words, LANES) + LANES, np.arange(k, dtype=np.int32)
+    label, slot = (label, label) if order is None else (label[order], label[order.argsort()])
     centers, floats = np.empty((k, d)), np.zeros((4, slots), np.float32)
     centers.fill(np.nan)
-    floats[1] = FAR
-    slot = np.empty(k, np.int32)
-    slot[order] = np.arange(k, dtype=np.int32)
+    floats[1].fill(FAR)
+    codes = Codes(aligned((k, stride), np.int32, zero=True), stride)
+    packed = scratch(1, slots * words, np.int32, zero=True)
     return Panels(
-        k,
-        words,
-        centers,
-        order.astype(np.int32),
-        slot,
-        Codes(aligned((k, stride), np.int32, zero=True), stride),
-        aligned((slots // LANES, words, LANES), np.int32, zero=True),
-        floats[0],
-        floats[1],
-        floats[2, :k],
-        floats[3, :2],
+        k, words, centers, label, slot, codes, packed, floats[0], floats[1], floats[2, :k], floats[3, :2]
     )
 
 

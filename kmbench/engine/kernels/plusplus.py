@@ -178,7 +178,7 @@ class DenseSeeder:
 
     def __init__(self, rows: Rows, coder: Coder, team: Team, k: int) -> None:
         self.rows, self.unit = rows, coder.frame.unit
-        self.panels = make_panels(np.arange(LANES), rows.d)
+        self.panels = make_panels(LANES, rows.d)
         room, chunks, stride = padded(rows.n, LANES), chunk_count(rows), self.panels.codes.stride
         self.state = State(
             aligned(room, np.float64, zero=True),

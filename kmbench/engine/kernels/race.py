@@ -56,9 +56,9 @@ class Race(NamedTuple):
 
 
 def make_course(chunk: int, k: int, span: int, threads: int) -> Course:
-    group_of = [panel // span for panel in range(-(-k // LANES))]
-    room = scratch(threads, 9 * (chunk + LANES), np.float32, zero=True)
-    return Course(group_of[-1] + 1, span, np.array(group_of, np.int32), np.zeros(1, np.int64), room)
+    panels, room = -(-k // LANES), scratch(threads, 9 * (chunk + LANES), np.float32, zero=True)
+    group_of = np.arange(panels, dtype=np.int32) // span if panels > span else np.zeros(panels, np.int32)
+    return Course(-(-panels // span), span, group_of, np.zeros(1, np.int64), room)
 
 
 @inline
