@@ -58,7 +58,8 @@ def code_words(d: int) -> int:
 
 def chunk_rows(n: int, d: int) -> int:
     """Few enough rows to stay in a core's L2 cache and to share out evenly; enough to fill vectors."""
-    return max(8, min(128, 4096 // d, n // (32 * LANES))) * LANES
+    tiles = -(-n // LANES)
+    return max(8, min(128, 4096 // d, max(tiles // 32, min(32, -(-tiles // 4))))) * LANES
 
 
 def group_span(shape: Shape, memory: int | None) -> int:

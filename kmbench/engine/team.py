@@ -18,7 +18,7 @@ import numpy as np
 from numba import typeof
 
 from kmbench.data.resources import usable_cores
-from kmbench.engine.kernels.crew import HEAD, MAILBOX, SEAT, TAKEN, launch, serve
+from kmbench.engine.kernels.crew import HEAD, MAILBOX, MEMBERS, SEAT, TAKEN, launch, serve
 from kmbench.engine.kernels.jit import entrance
 
 _HANDOVER = 8_000  # the cycles of work that repay a helper that is awake
@@ -91,7 +91,8 @@ class Job:
 
     def __init__(self, team: "Team", kernel: Any, *fixed: Any) -> None:
         self._team, self._kernel, self._fixed = team, kernel, fixed
-        self._memory = np.zeros(HEAD + SEAT * team.size, np.int64)
+        self._memory = np.empty(HEAD + SEAT * team.size, np.int64)
+        self._memory[MEMBERS] = 0
         self._given: tuple[Any, ...] | None = None  # the memory points into these
 
     def run(self, cycles: float, *given: Any) -> tuple[int, int]:

@@ -57,7 +57,7 @@ def _bounded(block: DenseBlock, centers: np.ndarray) -> Assigner:
 
 class Auto:
     def __init__(self, block: DenseBlock, centers: np.ndarray) -> None:
-        shape, memory = block.shape, block.memory
+        shape, memory = self.shape, self.memory = block.shape, block.memory
         pairs = (shape.k + 5) * (shape.d + 1)  # turning a tile costs as much as five centers
         self.block, self.loss, self.waste, self.on_trial = block, 0, 0.0, False
         self.current: Assigner
@@ -88,12 +88,11 @@ class Auto:
 
     def _loses_to_bounds(self, current: KdTree, counts: Pass) -> bool:
         if self.on_trial and current.tree.built:  # thin rows only suggest that boxes will part the centers
-            shape = self.block.shape
-            return counts.distances * (shape.d + 1) > (_BOUNDED_PASS + shape.k / 8) * shape.n
+            return counts.distances * (self.shape.d + 1) > (_BOUNDED_PASS + self.shape.k / 8) * self.shape.n
         return current.outlook.passes_left() * self.loss > _SET_UP
 
     def _after_bounds(self, current: Screened, counts: Pass) -> _Maker | None:
-        shape, memory = self.block.shape, self.block.memory
+        shape, memory = self.shape, self.memory
         if settled := current.course.settled.item():
             current.course.settled[0] = 0
             if settled * (_SETTLING + 4 * shape.d) > 2 * shape.n * (shape.k + 16) * (shape.d + 1):

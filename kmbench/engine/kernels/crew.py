@@ -16,8 +16,8 @@ from kmbench.engine.kernels.jit import Buffer, kernel, routine
 from kmbench.engine.kernels.memory import I32, address, fetch_add, raw, raw_type, raw_value
 from kmbench.engine.kernels.sleep import give_way, make_bed, sleep, wake
 
-# A job's memory is int64: a seat that is never taken, the kernel's address, its arguments, then the seats.
-TAKEN, _JOB, _MEMBER, _MEMBERS, _EMPTIED, _RESULTS = range(6)
+# A job's memory is int64: a seat with no MEMBERS, the kernel's address, its arguments, then the seats.
+TAKEN, _JOB, _MEMBER, MEMBERS, _EMPTIED, _RESULTS = range(6)
 SEAT = 16
 _ENTRY, _ARGUMENTS, HEAD = SEAT, SEAT + 1, 512
 MAILBOX = 32  # int64 too: a state or an address, then a bed
@@ -54,7 +54,7 @@ def enlist(_: Any, values: Any) -> Any:
         inner.ret_void()
         function.attributes.add("noinline")
 
-        with builder.if_then(cgutils.is_null(builder, builder.load(_field(builder, seat, _MEMBERS)))):
+        with builder.if_then(cgutils.is_null(builder, builder.load(_field(builder, seat, MEMBERS)))):
             builder.store(cgutils.pack_struct(builder, arguments), _field(builder, seat, _ARGUMENTS, layout))
             builder.store(entry, _field(builder, seat, _ENTRY, entry.type))
             builder.ret(I32(0))
@@ -70,7 +70,7 @@ def claim(seat: Buffer, n: int, chunk: int) -> tuple[int, int]:
     A thread starts on the same share of the chunks in every pass, which its cache may still hold, and then
     helps with the other shares.
     """
-    members, chunks = seat[_MEMBERS], (n + chunk - 1) // chunk
+    members, chunks = seat[MEMBERS], (n + chunk - 1) // chunk
     while seat[_EMPTIED] < members:
         owner = (seat[_MEMBER] + seat[_EMPTIED]) % members
         index = chunks * owner // members + fetch_add(seat + ((owner - seat[_MEMBER]) * SEAT + TAKEN), 1)
@@ -134,7 +134,7 @@ def launch(job: Buffer, mailboxes: Buffer, members: int, waking: bool) -> tuple[
     seats = job + HEAD
     for t in range(members):
         seat = seats + t * SEAT
-        seat[_JOB], seat[_MEMBER], seat[_MEMBERS] = address(job), t, members
+        seat[_JOB], seat[_MEMBER], seat[MEMBERS] = address(job), t, members
         seat[TAKEN] = seat[_EMPTIED] = seat[_RESULTS] = seat[_RESULTS + 1] = 0
     for t in range(1, members):
         mailbox, offer = mailboxes + t * MAILBOX, address(seats + t * SEAT)

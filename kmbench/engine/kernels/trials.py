@@ -119,6 +119,8 @@ def suits(n: int, d: int, k: int) -> bool:
 
 class TileSeeder:
     def __init__(self, rows: Rows, team: Team) -> None:
+        # Each draw walks through a chunk, so those of few rows are smaller than a fit's.
+        rows = rows._replace(chunk=min(rows.chunk, max(8, rows.n // (32 * LANES)) * LANES))
         closest, chunks = scratch(1, padded(rows.n, LANES), np.float64), chunk_count(rows)
         self.rows, self.centers = rows, np.zeros((2 + LANES, rows.d))
         self.centers[0], self.potentials = np.nan, np.empty((1 + LANES, chunks))
