@@ -9,6 +9,7 @@ NUMPY_SCORES = 2**20  # row-to-center scores that each of `lloyd`'s threads hold
 
 # Threads keep sums of their own up to this many bytes. Past it they share one set, with a lock per cluster.
 PRIVATE_SUMS = 8 << 20
+_JOBS = 24_000  # bytes for a block's jobs and small arrays
 
 
 class Shape(NamedTuple):
@@ -39,7 +40,8 @@ class Shape(NamedTuple):
     def scratch_bytes(self) -> int:
         if self.nnz is not None:  # the survey, and the lanes that pad the centers' columns
             return 8 * self.d * (8 + padded(self.k, LANES) - self.k)
-        return self.threads * chunk_rows(self.n, self.d) * (2 * self.d + 64)
+        tile = 4 * (LANES + 1) * padded(self.d, LANES)
+        return _JOBS + self.threads * (chunk_rows(self.n, self.d) * (2 * self.d + 64) + tile)
 
     def allowance(self, memory: int | None) -> int:
         """Bytes for bounds and caches: within the data's size or 256 MB in all, and within `memory`."""
