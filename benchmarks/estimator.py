@@ -70,8 +70,10 @@ def main():
     parser.add_argument("--skip", help="leave out cases whose name has this text")
     parser.add_argument("--small", action="store_true", help="1,000 rows, and the first run with compilation")
     arguments = parser.parse_args()
-    for d in (2, 40):
-        kmbench.KMeans(100).fit_transform(generate("blobs", 2000, d, 3).X)
+    for d in (2, 40):  # load the kernels
+        X = generate("blobs", 2000, d, 3).X
+        model = kmbench.KMeans(100).fit(X)
+        model.transform(X), model.predict(X)
     print(f"{'':28}" + "".join(f"{job:>18}" for job in JOBS))
     ratios = []
     for name, X, k in workloads(arguments):
