@@ -12,7 +12,6 @@ from kmbench.engine.kernels.summary import magnitudes
 # Within these magnitudes, float64 holds any weighted sum of squared distances.
 LARGEST = 1e130
 SMALLEST = 1e-130
-FINITE = 1e280  # past any squared distance between such values
 
 
 def require_finite(holds: bool | np.bool_, subject: str = "X contains") -> None:
